@@ -1,0 +1,121 @@
+"""Spectral features of audio, at 100 frames a second whatever the sample rate.
+
+Frame ``n`` is a 25 ms window centred on the interval from ``n / 100`` to ``(n + 1) / 100``
+seconds, so frames line up with label times without an offset.
+"""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import fft
+
+FRAME_RATE = 100
+_WINDOW_SECONDS = 0.025
+_LOWEST_RATE = 4000
+_TOP_HZ = 8000.0
+_SILENCE = 1e-5
+
+
+def _check_audio(audio: ArrayLike, rate: float) -> np.ndarray:
+    samples = np.asarray(audio, dtype=np.float32)
+    if samples.ndim != 1 or samples.size == 0:
+        raise ValueError(
+            f"The audio has shape {samples.shape}. Pass one non-empty channel; average the "
+            "channels of a stereo recording."
+        )
+    if not rate >= _LOWEST_RATE:
+        raise ValueError(f"The sample rate is {rate}. Give it in Hz, at least {_LOWEST_RATE}.")
+    if np.isinf(samples).any():
+        raise ValueError("The audio contains infinity. Mark missing samples with NaN.")
+    return samples
+
+
+def _window(rate: float) -> np.ndarray:
+    """Return a Hann window of unit sum, under which a tone's magnitude ignores the rate."""
+    window = np.hanning(round(_WINDOW_SECONDS * rate) + 2)[1:-1]
+    return (window / window.sum()).astype(np.float32)
+
+
+def _fft_size(rate: float) -> int:
+    # Bins 31.25 Hz apart at every rate, so that mel bands sum the same frequencies.
+    return 2 * round(0.016 * rate)
+
+
+def _frame_starts(n_samples: int, rate: float, width: int) -> np.ndarray:
+    """Return where each window starts in the audio padded by `width` samples on both sides."""
+    centres = (np.arange(np.ceil(n_samples * FRAME_RATE / rate)) + 0.5) * rate / FRAME_RATE
+    return np.round(centres + width / 2).astype(np.intp)
+
+
+def _stft(samples: np.ndarray, rate: float) -> np.ndarray:
+    # Not librosa.stft: its hop is a whole number of samples, which drifts at 22,050 Hz.
+    window = _window(rate)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, len(window)), len(window))
+    return fft.rfft(
+        windows[_frame_starts(len(samples), rate, len(window))] * window, _fft_size(rate)
+    )
+
+
+@lru_cache
+def _mel_filters(rate: float, n_bands: int) -> np.ndarray:
+    try:
+        from librosa.filters import mel
+    except ImportError as error:
+        raise ImportError("Audio features need librosa. Install skprim[audio].") from error
+    top = min(_TOP_HZ, rate / 2)
+    return mel(sr=rate, n_fft=_fft_size(rate), n_mels=n_bands, fmax=top, htk=True, norm=None).T
+
+
+def mel_spectrogram(audio: ArrayLike, rate: float, *, n_bands: int = 40) -> np.ndarray:
+    """Return mel-band magnitudes up to 8 kHz, in which sounds add approximately.
+
+    Parameters
+    ----------
+    audio : array of shape (n_samples,)
+        One channel. A NaN sample makes the frames that cover it NaN.
+    rate : float
+        The sample rate in Hz.
+    n_bands : int, default=40
+        The number of mel bands.
+
+    Returns
+    -------
+    ndarray of shape (n_frames, n_bands)
+        float32, 100 frames a second.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.features.audio import mel_spectrogram
+    >>> mel_spectrogram(np.sin(np.arange(22050)), 22050).shape
+    (100, 40)
+    """
+    return np.abs(_stft(_check_audio(audio, rate), rate)) @ _mel_filters(rate, n_bands)
+
+
+def mfcc(audio: ArrayLike, rate: float) -> np.ndarray:
+    """Return 13 mel-frequency cepstral coefficients, the zeroth included.
+
+    Parameters
+    ----------
+    audio : array of shape (n_samples,)
+        One channel, with full scale at 1.
+    rate : float
+        The sample rate in Hz.
+
+    Returns
+    -------
+    ndarray of shape (n_frames, 13)
+        float32, 100 frames a second.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.features.audio import mfcc
+    >>> mfcc(np.sin(np.arange(8000)), 16000).shape
+    (50, 13)
+    """
+    return fft.dct(np.log(mel_spectrogram(audio, rate) + _SILENCE), norm="ortho")[:, :13].copy()

@@ -1,0 +1,1 @@
+"""From activations to labels, alignments and words."""
