@@ -1,0 +1,81 @@
+"""Copies between whole-corpus arrays and the small buffers of one block.
+
+A table has a row per piece of a sequence. The piece owns the rows [START, STOP) of a sequence that
+spans [BEGIN, END), and needs the activations [LOW, HIGH), whose atoms reach its windows. Row `n` of
+the corpus is row ``n + SHIFT`` of the block's activations and ``n + SHIFT + lag`` of its frames.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skprim._kernels import inlined, kernel
+from skprim._kernels.simd import lanes, load, load_first, splat, store, store_first
+
+SEQUENCE, BEGIN, END, START, STOP, LOW, HIGH, SHIFT = range(8)
+
+
+@inlined
+def _copy_rows(
+    source: np.ndarray, first: int, last: int, target: np.ndarray, to: int, factor: float
+) -> None:
+    n, scale = lanes(source), splat(source, factor)
+    i, j, size = first * source.shape[1], to * source.shape[1], (last - first) * source.shape[1]
+    whole = size - size % n
+    for p in range(0, whole, n):
+        store(target, j + p, scale * load(source, i + p))
+    rest = size - whole
+    store_first(target, j + whole, scale * load_first(source, i + whole, rest), rest)
+
+
+@kernel
+def gather_frames(
+    X: np.ndarray, pieces: np.ndarray, gains: np.ndarray, n_lags: int, lag: int, out: np.ndarray
+) -> None:
+    """Copy the frames under the pieces' windows, each times its sequence's gain."""
+    for i in range(len(pieces)):
+        first = max(pieces[i, BEGIN], pieces[i, LOW] - lag)
+        last = min(pieces[i, END], pieces[i, HIGH] - lag + n_lags - 1)
+        _copy_rows(X, first, last, out, first + pieces[i, SHIFT] + lag, gains[pieces[i, SEQUENCE]])
+
+
+@kernel
+def gather_rows(H: np.ndarray, pieces: np.ndarray, out: np.ndarray) -> None:
+    """Copy the activations that the pieces need."""
+    for i in range(len(pieces)):
+        _copy_rows(H, pieces[i, LOW], pieces[i, HIGH], out, pieces[i, LOW] + pieces[i, SHIFT], 1.0)
+
+
+@kernel
+def scatter_rows(local: np.ndarray, pieces: np.ndarray, lag: int, out: np.ndarray) -> None:
+    """Copy back the rows that the pieces own; `lag` is 0 for activations."""
+    for i in range(len(pieces)):
+        start, shift = pieces[i, START], pieces[i, SHIFT] + lag
+        _copy_rows(local, start + shift, pieces[i, STOP] + shift, out, start, 1.0)
+
+
+@kernel
+def sum_owned(values: np.ndarray, pieces: np.ndarray, lag: int) -> np.ndarray:
+    """Sum the rows that each piece owns, column by column; `lag` is 0 for activations."""
+    sums = np.zeros((len(pieces), values.shape[1]))
+    for i in range(len(pieces)):
+        shift = pieces[i, SHIFT] + lag
+        for row in range(pieces[i, START] + shift, pieces[i, STOP] + shift):
+            for column in range(values.shape[1]):
+                sums[i, column] += values[np.uintp(row), column]
+    return sums
+
+
+@kernel
+def observed_moments(X: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """Each sequence's count, sum and sum of squares of the values that are not NaN."""
+    moments, flat = np.zeros((len(offsets) - 1, 3)), X.reshape(-1)
+    for s in range(len(offsets) - 1):
+        values = flat[offsets[s] * X.shape[1] : offsets[s + 1] * X.shape[1]]
+        count = first = second = 0.0
+        for i in range(len(values)):
+            seen = values[i] == values[i]
+            value = np.float64(values[i]) if seen else 0.0
+            count, first, second = count + seen, first + value, second + value * value
+        moments[s, 0], moments[s, 1], moments[s, 2] = count, first, second
+    return moments

@@ -1,0 +1,136 @@
+"""Cutting a corpus into blocks that fit in the cache.
+
+Short sequences are packed into a block, far enough apart that no atom spans two. A long one is cut
+into pieces of alternating colour: pieces of one colour share no window, so threads can update them
+at once. The cuts depend on a sequence's own length alone, never on the batch or the threads.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skprim._kernels import blocks as kernels
+from skprim._kernels.blocks import HIGH, LOW, SEQUENCE, SHIFT, START, STOP
+from skprim._kernels.simd import VECTOR_BYTES
+
+_BLOCK_VALUES = 2**17
+_BLOCK_PRODUCTS = 2**25
+
+
+def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float = 0) -> np.ndarray:
+    """Return a filled array with room behind it for the last window's last vector."""
+    size = n_frames * n_features
+    return np.full(size + VECTOR_BYTES // 4, fill, dtype)[:size].reshape(n_frames, n_features)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Return a read-only view, so that numba compiles one version for all callers."""
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+class Block:
+    """Some pieces of sequences, laid out in local rows."""
+
+    def __init__(self, pieces: np.ndarray, n_lags: int, lag: int) -> None:
+        self.pieces, self.n_lags, self.lag = pieces, n_lags, lag
+        self.sequences = pieces[:, SEQUENCE]
+        self.n_rows = int(pieces[-1, HIGH] + pieces[-1, SHIFT])
+        self.n_frames = self.n_rows + n_lags - 1
+
+    def frames(self, X: np.ndarray, gains: np.ndarray, outside: float = np.nan) -> np.ndarray:
+        """Return the local frames of `X`, with `outside` between the sequences."""
+        local = frame_buffer(self.n_frames, X.shape[1], X.dtype, outside)
+        kernels.gather_frames(X, self.pieces, gains, self.n_lags, self.lag, local)
+        return local
+
+    def rows(self, H: np.ndarray) -> np.ndarray:
+        """Return the local activations, followed by enough zeros to give each row a window."""
+        local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
+        kernels.gather_rows(H, self.pieces, local)
+        return local[: self.n_rows]
+
+    @cached_property
+    def owned(self) -> slice:
+        """The local rows from the first that the block owns to the last."""
+        first, last = self.pieces[0], self.pieces[-1]
+        return slice(int(first[START] + first[SHIFT]), int(last[STOP] + last[SHIFT]))
+
+    def write_rows(self, local: np.ndarray, H: np.ndarray) -> None:
+        kernels.scatter_rows(local, self.pieces, 0, H)
+
+    def write_frames(self, local: np.ndarray, X: np.ndarray) -> None:
+        kernels.scatter_rows(local, self.pieces, self.lag, X)
+
+    def sum_rows(self, values: np.ndarray) -> np.ndarray:
+        """Sum values laid out as activations, for each piece and column."""
+        return kernels.sum_owned(values, self.pieces, 0)
+
+    def sum_frames(self, values: np.ndarray) -> np.ndarray:
+        """Sum one value per local frame, for each piece."""
+        return kernels.sum_owned(values.reshape(-1, 1), self.pieces, self.lag)[:, 0]
+
+
+class Layout:
+    """The pieces of a corpus, for atoms of one shape."""
+
+    def __init__(
+        self, offsets: np.ndarray, shape: tuple[int, ...], lag: int, pack: bool = True
+    ) -> None:
+        n_atoms, self.n_lags, n_features = shape
+        self.lag, self.n_sequences = lag, len(offsets) - 1
+        self.piece_rows = max(512, 8 * self.n_lags, _BLOCK_VALUES // (n_atoms + n_features))
+        enough_work = max(256, _BLOCK_PRODUCTS // (n_atoms * self.n_lags * n_features))
+        self._capacity = min(self.piece_rows, enough_work) if pack else 1
+
+        lengths = np.diff(offsets)
+        counts = -(-lengths // self.piece_rows)
+        counts += counts % 2 * (counts > 1)  # as many pieces of one colour as of the other
+        sequence = np.repeat(np.arange(len(lengths)), counts)
+        index = np.arange(len(sequence)) - (np.cumsum(counts) - counts)[sequence]
+        begin, length, count = offsets[sequence], lengths[sequence], counts[sequence]
+        start, stop = begin + length * index // count, begin + length * (index + 1) // count
+        low = np.maximum(begin, start - self.n_lags + 1)
+        high = np.minimum(begin + length, stop + self.n_lags - 1)
+        columns = [sequence, begin, begin + length, start, stop, low, high, low]
+        self.pieces = np.stack(columns, axis=1).astype(np.int64)
+        self._colour = index % 2 * (self.n_lags > 1)
+        self._is_cut = count > 1
+
+    @cached_property
+    def blocks(self) -> list[Block]:
+        """All blocks."""
+        return self.select(np.ones(self.n_sequences, bool))
+
+    def select(self, active: np.ndarray) -> list[Block]:
+        """Return the blocks of the sequences marked in `active`."""
+        return self._pack(active[self.pieces[:, SEQUENCE]])
+
+    def colours(self, active: np.ndarray) -> list[list[Block]]:
+        """As `select`, in two lists, within each of which no blocks share a window."""
+        chosen = active[self.pieces[:, SEQUENCE]]
+        return [self._pack(chosen & (self._colour == colour)) for colour in (0, 1)]
+
+    def _pack(self, chosen: np.ndarray) -> list[Block]:
+        pieces, is_cut = self.pieces[chosen], self._is_cut[chosen]
+        if not len(pieces):
+            return []
+        sizes = pieces[:, HIGH] - pieces[:, LOW] + self.n_lags - 1
+        slots = np.cumsum(sizes) - sizes
+        opens = np.ones(len(pieces), bool)
+        opens[1:] = (np.diff(slots // self._capacity) > 0) | is_cut[1:] | is_cut[:-1]
+        firsts = np.flatnonzero(opens)
+        pieces[:, SHIFT] = slots - slots[firsts][np.cumsum(opens) - 1] - pieces[:, LOW]
+        ends = [*firsts[1:], len(pieces)]
+        return [Block(pieces[a:b], self.n_lags, self.lag) for a, b in zip(firsts, ends, strict=True)]
+
+    def per_sequence(self, blocks: list[Block], values: list[np.ndarray]) -> np.ndarray:
+        """Add up values given per piece of each block."""
+        flat = np.concatenate(values)
+        sums = np.zeros((self.n_sequences, *flat.shape[1:]))
+        np.add.at(sums, np.concatenate([block.sequences for block in blocks]), flat)
+        return sums

@@ -1,0 +1,146 @@
+"""The convolution of activations with atoms, and its two adjoints.
+
+``X[n] = sum_t H[n - t + lag] @ atoms[:, t]``, where `H` is zero outside its sequence.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from skprim._kernels import products
+from skprim._kernels.simd import VECTOR_BYTES, aligned_zeros
+from skprim._solvers.blocks import Layout, frame_buffer, read_only
+from skprim._solvers.spectral import Spectra, fft_wins
+
+
+def anchor_lag(anchor: str, n_lags: int) -> int:
+    """Return the lag of an atom that falls on its activation's frame."""
+    if anchor not in ("onset", "center"):
+        raise ValueError(f"anchor must be 'onset' or 'center', got {anchor!r}.")
+    return n_lags // 2 if anchor == "center" else 0
+
+
+def pad_atoms(atoms: Sequence[np.ndarray], anchor: str) -> np.ndarray:
+    """Stack atoms of different lengths, padded with zeros so that their anchors coincide."""
+    n_lags = max(len(atom) for atom in atoms)
+    padded = np.zeros((len(atoms), n_lags, atoms[0].shape[1]), np.result_type(*atoms))
+    for row, atom in zip(padded, atoms, strict=True):
+        first = anchor_lag(anchor, n_lags) - anchor_lag(anchor, len(atom))
+        row[first : first + len(atom)] = atom
+    return padded
+
+
+def _add_product(
+    A: np.ndarray,
+    a_strides: tuple[int, int],
+    B: np.ndarray,
+    C: np.ndarray,
+    shape: tuple[int, int, int],
+) -> None:
+    products.add_product(A, *a_strides, B, B.shape[1], C, C.shape[1], shape)
+
+
+def add_window_sums(H: np.ndarray, frames: np.ndarray, n_lags: int, sums: np.ndarray) -> None:
+    """``sums[k] += sum_n H[n, k] * frames[n:n + n_lags].ravel()``, for a `frame_buffer`."""
+    if np.count_nonzero(H[::8]) * 8 < 0.15 * H.size:
+        products.add_sparse_windows(H, frames, sums)
+    else:
+        shape = (H.shape[1], len(H), n_lags * frames.shape[1])
+        _add_product(H, (1, H.shape[1]), frames, sums, shape)
+
+
+class Convolution:
+    """Products with given atoms, on the local arrays of a block.
+
+    `allow_fft` is for callers that can bear rounding errors relative to the largest value.
+    """
+
+    def __init__(self, atoms: np.ndarray, allow_fft: bool = False) -> None:
+        self.atoms = atoms
+        self.n_atoms, self.n_lags, self.n_features = atoms.shape
+        self.size = self.n_lags * self.n_features
+        self.flat = aligned_zeros(self.n_atoms, self.size, atoms.dtype)
+        self.flat[:, : self.size] = atoms.reshape(self.n_atoms, -1)
+        self._allow_fft = allow_fft
+
+    @cached_property
+    def _transposed(self) -> np.ndarray:
+        return np.ascontiguousarray(self.flat[:, : self.size].T)
+
+    @cached_property
+    def _spectra(self) -> Spectra:
+        return Spectra(self.atoms)
+
+    def _use_fft(self, n_rows: int) -> bool:
+        return self._allow_fft and fft_wins(self.atoms.shape, n_rows)
+
+    @cached_property
+    def squared_norms(self) -> np.ndarray:
+        return np.einsum("kp,kp->k", self.flat, self.flat)
+
+    @cached_property
+    def sums(self) -> np.ndarray:
+        return self.flat.sum(axis=1)
+
+    @cached_property
+    def spans(self) -> np.ndarray:
+        """The whole vectors of each flat atom outside which it is zero, as (first, size)."""
+        lanes = VECTOR_BYTES // self.flat.itemsize
+        used = self.flat != 0
+        first = used.argmax(axis=1) // lanes * lanes
+        last = used.shape[1] - used[:, ::-1].argmax(axis=1) // lanes * lanes
+        return np.stack([first, last - first], axis=1)
+
+    def synthesize(self, H: np.ndarray, sparse: bool = False) -> np.ndarray:
+        """Return the ``len(H) + n_lags - 1`` frames that `H` gives, as a `frame_buffer`."""
+        frames = frame_buffer(len(H) + self.n_lags - 1, self.n_features, H.dtype)
+        if sparse:
+            products.add_sparse_synthesis(H, self.flat, frames)
+        elif self._use_fft(len(H)):
+            self._spectra.synthesize(H, frames)
+        else:
+            _add_product(H, (self.n_atoms, 1), self.flat, frames, (*H.shape, self.size))
+        return frames
+
+    def correlate(self, frames: np.ndarray) -> np.ndarray:
+        """Return the inner product of each window of a `frame_buffer` with each atom."""
+        out = np.zeros((len(frames) - self.n_lags + 1, self.n_atoms), frames.dtype)
+        if self._use_fft(len(out)):
+            self._spectra.correlate(frames, out)
+        elif self.n_atoms < 12 and self.n_atoms * (self.size + 128) < 16 * self.size:
+            products.correlate_few(frames, self.flat, out)
+        else:
+            shape = (len(out), self.size, self.n_atoms)
+            _add_product(frames, (self.n_features, 1), self._transposed, out, shape)
+        return out
+
+
+def reconstruct(H: np.ndarray, atoms: np.ndarray, offsets: np.ndarray, lag: int) -> np.ndarray:
+    """Return the frames that the activations of sequences, end to end, give."""
+    convolution = Convolution(atoms.astype(H.dtype, copy=False))
+    X = np.empty((len(H), atoms.shape[2]), H.dtype)
+    for block in Layout(offsets, atoms.shape, lag).blocks:
+        block.write_frames(convolution.synthesize(block.rows(H), sparse=True), X)
+    return X
+
+
+def correlate(X: np.ndarray, atoms: np.ndarray, offsets: np.ndarray, lag: int) -> np.ndarray:
+    """Return the adjoint of `reconstruct`: each atom's inner product with `X` at each frame."""
+    convolution = Convolution(atoms.astype(X.dtype, copy=False))
+    H, gains = np.empty((len(X), len(atoms)), X.dtype), np.ones(len(offsets) - 1)
+    for block in Layout(offsets, atoms.shape, lag).blocks:
+        block.write_rows(convolution.correlate(block.frames(read_only(X), gains, outside=0)), H)
+    return H
+
+
+def windows(
+    X: np.ndarray, offsets: np.ndarray, rows: np.ndarray, n_lags: int, lag: int
+) -> np.ndarray:
+    """Return the frames that an atom activated at each of `rows` covers; NaN past a sequence."""
+    sequence = np.searchsorted(offsets, rows, side="right")[:, None] - 1
+    covered = np.asarray(rows)[:, None] - lag + np.arange(n_lags)
+    inside = (covered >= offsets[sequence]) & (covered < offsets[sequence + 1])
+    return np.where(inside[..., None], X[np.where(inside, covered, 0)], np.nan)
