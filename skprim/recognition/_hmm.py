@@ -1,0 +1,131 @@
+"""A Gaussian hidden Markov model: the forced aligner, and the conventional baseline."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_scalar
+
+from skprim._segments import Segments
+from skprim.recognition._grammar import Grammar, Words
+from skprim.recognition._recognizer import Recognizer, speech_spans
+
+_SETTLED = 0.01  # the share of frames that may still change state when training stops
+
+
+class GaussianHMMRecognizer(Recognizer):
+    """Recognise and align sentences with one diagonal Gaussian for each state.
+
+    Training needs no word times. It starts from equal shares of each utterance for the states of
+    its transcript, and alternates between fitting the Gaussians and aligning.
+
+    Parameters
+    ----------
+    grammar : Grammar, default=None
+        The sentences and states. None is `grid_grammar`.
+    max_iter : int, default=20
+        The most rounds of alignment.
+    prior_frames : float, default=10
+        Each state's variance is drawn to that of all speech, with the weight of this many frames.
+
+    Attributes
+    ----------
+    means_, variances_ : ndarray of shape (n_states, n_features)
+        The Gaussians.
+    stay_ : ndarray of shape (n_states,)
+        The probability that a state lasts one more frame.
+    state_counts_ : ndarray of shape (n_states,)
+        Training frames in each state. A word that had none is never recognised.
+    n_iter_ : int
+        The rounds of alignment that were run.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.recognition import GaussianHMMRecognizer, Grammar
+    >>> up, down = np.linspace([0], [1], 12), np.linspace([1], [0], 12)
+    >>> grammar = Grammar(["up down"], n_states=3, repeat=True)
+    >>> hmm = GaussianHMMRecognizer(grammar, prior_frames=1).fit([up, down], ["up", "down"])
+    >>> hmm.predict([np.vstack([up, up, down])])
+    [['up', 'up', 'down']]
+    """
+
+    def __init__(
+        self, grammar: Grammar | None = None, *, max_iter: int = 20, prior_frames: float = 10
+    ) -> None:
+        self.grammar = grammar
+        self.max_iter = max_iter
+        self.prior_frames = prior_frames
+
+    def fit(self, X: Any, y: Sequence[Words]) -> Self:
+        """Train on utterances and their transcripts.
+
+        Parameters
+        ----------
+        X : Segments, or list of arrays of shape (n_frames, n_features)
+            An interval is the speech of one utterance. NaN is missing.
+        y : list of transcripts
+            Each is a list of words, or a string with spaces between them.
+        """
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(
+            self.prior_frames, "prior_frames", Real, min_val=0, include_boundaries="neither"
+        )
+        X, transcripts = self._start_fit(X, y)
+        chains = list(map(self.grammar_.check_transcript, transcripts, X.durations))
+        visits = np.bincount(np.concatenate(chains), minlength=self.grammar_.n_states)
+        if not visits.all():
+            unheard = ", ".join(dict.fromkeys(self.grammar_.state_words[visits == 0]))
+            warnings.warn(
+                f"No training utterance has these words, so they are never recognised: {unheard}.",
+                stacklevel=2,
+            )
+        states = np.concatenate(
+            [c[np.arange(n) * len(c) // n] for c, n in zip(chains, X.durations, strict=True)]
+        )
+        frames = np.concatenate(speech_spans(X), dtype=np.float64)
+        self._centre = np.nansum(frames, axis=0) / np.maximum(np.isfinite(frames).sum(axis=0), 1)
+        moments = self._moments(frames)
+        self.n_iter_, moved = 0, 1.0
+        while self.n_iter_ < self.max_iter and moved > _SETTLED:
+            self._estimate(moments, states, visits)
+            spans = np.split(moments, np.cumsum(X.durations)[:-1])
+            paths = self._search(X, map(self._score, spans), transcripts)
+            previous, states = states, np.concatenate([path.states for path in paths])
+            self.n_iter_, moved = self.n_iter_ + 1, float(np.mean(states != previous))
+        self._estimate(moments, states, visits)
+        return self
+
+    def _moments(self, frames: np.ndarray) -> np.ndarray:
+        """Return powers 0, 1 and 2 of each value, all zero where it is missing."""
+        values = np.nan_to_num(frames - self._centre)
+        return np.hstack([np.isfinite(frames), values, values**2])
+
+    def _estimate(self, moments: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
+        members = sparse.csr_array(
+            (np.ones(len(states)), (states, np.arange(len(states)))), (len(visits), len(states))
+        )
+        counts, sums, squares = np.hsplit(members @ moments, 3)
+        overall = squares.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        overall[overall == 0] = 1  # a constant channel scores every state alike
+        means = sums / np.maximum(counts, 1)
+        scatter = np.maximum(squares - sums * means, 0)
+        variances = (scatter + self.prior_frames * overall) / (counts + self.prior_frames)
+        constants = np.log(2 * np.pi * variances) + means**2 / variances
+        self._weights = np.hstack([-constants / 2, means / variances, -0.5 / variances]).T
+        self.means_, self.variances_ = means + self._centre, variances
+        self.state_counts_ = np.bincount(states, minlength=len(visits))
+        self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
+
+    def _score(self, moments: np.ndarray) -> np.ndarray:
+        scores = moments @ self._weights
+        scores[:, self.state_counts_ == 0] = -np.inf
+        return scores
+
+    def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
+        return (self._score(self._moments(span)) for span in speech_spans(X))
