@@ -1,0 +1,57 @@
+"""Transformers that derive new channels from signed trajectories."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from skprim._base import FrameTransformer
+from skprim._batch import check_batch
+from skprim.features._intervals import channel_names
+
+
+class SignSplitter(FrameTransformer):
+    """Make signed channels non-negative: the positive parts, then the negative parts.
+
+    Unlike a shift to [0, 1], this leaves no constant offset for every atom to carry. Centre the
+    channels first. NaN stays NaN in both parts.
+
+    Examples
+    --------
+    >>> from skprim.features import SignSplitter
+    >>> SignSplitter().fit_transform([[2.0], [-3.0]])
+    array([[2., 0.],
+           [0., 3.]])
+    """
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the number of channels."""
+        check_batch(self, X, reset=True, allow_nan=True)
+        return self
+
+    def _transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        batch = check_batch(self, X, allow_nan=True)
+        return batch.wrap(np.maximum(np.hstack([batch.frames, -batch.frames]), 0))
+
+    def inverse_transform(self, X: Any) -> Any:
+        """Subtract the negative parts from the positive, and return the same kind as `X`."""
+        check_is_fitted(self)
+        batch, n = check_batch(None, X, allow_nan=True), self.n_features_in_
+        if batch.frames.shape[1] != 2 * n:
+            raise ValueError(f"X has {batch.frames.shape[1]} channels. Pass the {2 * n} parts.")
+        return batch.wrap(batch.frames[:, :n] - batch.frames[:, n:])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return each channel's name with ``+``, then with ``-``."""
+        names = channel_names(self, input_features)
+        return np.array([name + sign for sign in "+-" for name in names], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,158 @@
+"""A small codebook that keeps what frames say about another variable."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin
+from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skprim._base import FrameTransformer
+from skprim._batch import Batch, check_batch
+from skprim._kmeans import Codebook, contingency, fit_codebook
+from skprim._segments import Segments
+from skprim.features._bottleneck import (
+    agglomerative_information_bottleneck,
+    check_tree_memory,
+    cut_tree,
+)
+
+# With fewer frames in a cell, its counts are noise, and the merges fit that noise.
+_MIN_FRAMES_PER_CELL = 50
+
+
+class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
+    """Replace each frame by a code, chosen by the agglomerative information bottleneck.
+
+    k-means cuts the space of frames into fine cells. These are merged so as to keep the most
+    information about a relevance variable: other frames, such as acoustic features, or the labels.
+    `transform` needs neither, and gives one column of integers. A frame with missing channels is
+    coded from the others, and a wholly missing frame gets -1.
+
+    Parameters
+    ----------
+    n_clusters : int, default=32
+        The number of codes, or fewer if there are fewer distinct frames. `fit` keeps the whole
+        tree, so ``set_params(n_clusters=...)`` takes effect without refitting.
+    n_cells : int, default=None
+        The number of k-means cells. None is one per 50 frames, at most 1024, and at least twice
+        `n_clusters`.
+    n_relevance_cells : int, default=128
+        The number of k-means cells that make `relevance` discrete.
+    random_state : int, RandomState or None, default=0
+        Seeds k-means.
+
+    Attributes
+    ----------
+    cell_centers_ : ndarray of shape (n_cells, n_features)
+        The centres of the cells that hold training frames.
+    children_ : ndarray of shape (n_cells - 1, 2)
+        The merges, as in `agglomerative_information_bottleneck`.
+    information_ : ndarray of shape (n_cells,)
+        Nats left after 0, 1, ... merges: ``information_[-k]`` is for ``k`` codes.
+    cell_labels_ : ndarray of shape (n_cells,)
+        The code of each cell.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim import AIBQuantizer
+    >>> X = np.array([[0.0], [1.0], [2.0], [3.0]])
+    >>> codes = AIBQuantizer(n_clusters=2).fit_transform(X, ["a", "b", "b", "a"]).ravel()
+    >>> (codes == codes[0]).tolist()
+    [True, False, False, True]
+    """
+
+    __metadata_request__fit: ClassVar = {"relevance": True}
+    _n_features_out = 1
+
+    def __init__(
+        self,
+        n_clusters: int = 32,
+        *,
+        n_cells: int | None = None,
+        n_relevance_cells: int = 128,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_cells = n_cells
+        self.n_relevance_cells = n_relevance_cells
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None, relevance: Any = None) -> Self:
+        """Find the cells and the tree of their merges.
+
+        Parameters
+        ----------
+        X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+            The sequences.
+        y : array, default=None
+            The labels, which are the relevance variable if `relevance` is None.
+        relevance : same kind as `X`, default=None
+            Features aligned with `X` frame by frame, such as ``X.with_frames(mfcc)``.
+        """
+        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        check_scalar(self.n_relevance_cells, "n_relevance_cells", Integral, min_val=1)
+        batch = check_batch(self, X, reset=True, allow_nan=True)
+        n_cells = self._cell_count(len(batch.frames))
+        check_tree_memory(
+            n_cells, self.n_relevance_cells, "Lower n_cells, n_clusters or n_relevance_cells"
+        )
+        random = check_random_state(self.random_state)
+        targets = self._targets(batch, y, relevance, random)
+        known = (targets >= 0) & ~np.isnan(batch.frames).all(axis=1)
+        frames = batch.frames if known.all() else batch.frames[known]
+        codebook = fit_codebook(frames, n_cells, random)
+        joint = contingency(codebook.assign(frames), targets[known])
+        used = np.flatnonzero(joint.any(axis=1))
+        self._codebook = Codebook(codebook.unit_centres[used], codebook.mean, codebook.scale)
+        self.cell_centers_ = self._codebook.centres
+        self.children_, self.information_ = agglomerative_information_bottleneck(joint[used])
+        return self
+
+    def _cell_count(self, n_frames: int) -> int:
+        if self.n_cells is None:
+            return max(2 * self.n_clusters, min(1024, n_frames // _MIN_FRAMES_PER_CELL))
+        return check_scalar(self.n_cells, "n_cells", Integral, min_val=self.n_clusters)
+
+    def _targets(self, batch: Batch, y: Any, relevance: Any, random: Any) -> np.ndarray:
+        """Return the relevance variable as a code per frame, -1 where it is unknown."""
+        if relevance is None:
+            if y is None:
+                raise ValueError(
+                    "AIBQuantizer requires y to be passed, but the target y is None. "
+                    "Pass labels, or aligned features as relevance."
+                )
+            return batch.frame_labels(y)[1]
+        side = check_batch(None, relevance, allow_nan=True)
+        aligned = np.array_equal(side.offsets, batch.offsets)
+        if isinstance(relevance, Segments) and isinstance(batch.source, Segments):
+            aligned &= np.array_equal(relevance.sequence_ids, batch.source.sequence_ids)
+        if not aligned:
+            raise ValueError(
+                "relevance does not match X frame by frame. Give it the same sequences at the "
+                "same rate; X.with_frames(features) also keeps them aligned in folds."
+            )
+        return fit_codebook(side.frames, self.n_relevance_cells, random).assign(side.frames)
+
+    @property
+    def cell_labels_(self) -> np.ndarray:
+        """The code of each cell, for the present `n_clusters`."""
+        check_is_fitted(self)
+        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        return cut_tree(self.children_, self.n_clusters)
+
+    def _transform(self, X: Any) -> Any:
+        codes = np.append(self.cell_labels_, -1)
+        batch = check_batch(self, X, allow_nan=True)
+        return batch.wrap(codes[self._codebook.assign(batch.frames), None])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = True
+        tags.transformer_tags.preserves_dtype = []
+        return tags

@@ -1,0 +1,1 @@
+"""The two experiments, as ordinary scikit-learn pipelines."""
