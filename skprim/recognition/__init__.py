@@ -1,13 +1,19 @@
 """From activations to labels, alignments and words."""
 
-from skprim.recognition._grammar import Decoding, Grammar, grid_grammar
+from skprim.recognition._grammar import Decoding, Grammar, Transcript, grid_grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
+from skprim.recognition._labels import NMDLabelLearner
+from skprim.recognition._labels_baselines import OLSLabelLearner, SourceLabelMapper
 from skprim.recognition._scoring import keyword_accuracy, keyword_counts
 
 __all__ = [
     "Decoding",
     "GaussianHMMRecognizer",
     "Grammar",
+    "NMDLabelLearner",
+    "OLSLabelLearner",
+    "SourceLabelMapper",
+    "Transcript",
     "grid_grammar",
     "keyword_accuracy",
     "keyword_counts",

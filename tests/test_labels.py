@@ -1,0 +1,202 @@
+import pickle
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import kl_div
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from skprim import NMDLabelLearner, Segments
+from skprim.recognition import OLSLabelLearner, SourceLabelMapper
+
+LOSSES = ["frobenius", "kullback-leibler"]
+
+
+def make_problem(lengths=(30, 2, 17), n_atoms=4, n_classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    H = [rng.random((n, n_atoms)) * (rng.random((n, n_atoms)) < 0.4) for n in lengths]
+    return H, [rng.integers(n_classes, size=n) for n in lengths]
+
+
+def design_matrix(H, n_lags, lag):
+    """Row n holds H[n - t + lag, k] at column (k, t), so that eq. 4 is a matrix product."""
+    rows = []
+    for sequence in H:
+        padded = np.pad(sequence, ((n_lags, n_lags), (0, 0)))
+        delayed = [padded[n_lags - t + lag :][: len(sequence)] for t in range(n_lags)]
+        rows.append(np.stack(delayed, axis=2).reshape(len(sequence), -1))
+    return np.concatenate(rows)
+
+
+def textbook_updates(A, Z, loss, n_iter):
+    B = np.ones((A.shape[1], Z.shape[1]))
+    for _ in range(n_iter):
+        if loss == "frobenius":
+            B *= (A.T @ Z) / (A.T @ A @ B + 1e-300)
+        else:
+            B *= A.T @ (Z / (A @ B + 1e-300)) / A.sum(axis=0)[:, None]
+    return B
+
+
+def divergence(learner, H, y):
+    estimate = np.concatenate(learner.transform(H))
+    Z = np.concatenate(y)[:, None] == learner.classes_
+    if learner.beta_loss == "frobenius":
+        return np.sum((Z - estimate) ** 2) / 2
+    return kl_div(Z, estimate + 1e-9).sum()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("anchor", "lag"), [("onset", 0), ("center", 2)])
+@pytest.mark.parametrize("soft", [False, True])
+def test_updates_match_the_textbook(loss, anchor, lag, soft):
+    H, y = make_problem(lengths=(1100, 2, 17), n_classes=37)
+    Z = [np.eye(37)[labels] * (0.8 if soft else 1) + 0.01 * soft for labels in y]
+    learner = NMDLabelLearner(5, beta_loss=loss, anchor=anchor, max_iter=6).fit(H, Z if soft else y)
+    A = design_matrix(H, 5, lag)
+    expected = textbook_updates(A, np.concatenate(Z), loss, 6)
+    assert_allclose(learner.components_.reshape(20, 37), expected, atol=1e-10)
+    assert_allclose(np.concatenate(learner.transform(H)), A @ expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_frames_outside_intervals_are_left_out(loss):
+    H, _ = make_problem(lengths=(30,))
+    X = Segments(H, [[[3, 12], [18, 27]]])
+    rows = np.r_[3:12, 18:27]
+    expected = textbook_updates(design_matrix(H, 3, 1)[rows], np.eye(2).repeat(9, axis=0), loss, 4)
+    per_frame = X.with_frames(np.eye(2).repeat(15, axis=0))
+    for y in (["a", "b"], np.eye(2), per_frame):
+        learner = NMDLabelLearner(3, beta_loss=loss).fit(X, y)
+        assert_allclose(learner.components_.reshape(12, 2), expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_regularised_labels_meet_the_optimality_conditions(loss):
+    H, y = make_problem()
+    learner = NMDLabelLearner(3, beta_loss=loss, alpha=0.5, max_iter=5000, tol=1e-9).fit(H, y)
+    A, Z = design_matrix(H, 3, 1), np.eye(3)[np.concatenate(y)]
+    B = learner.components_.reshape(12, 3)
+    slope = A @ B - Z if loss == "frobenius" else 1 - Z / (A @ B + 1e-300)
+    gradient = A.T @ slope + 0.5 * np.mean(np.sum(A**2, axis=0)) * B
+    assert gradient.min() > -1e-4
+    assert np.abs(gradient * B).max() < 1e-5
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("factor", [1e-20, 1e20])
+def test_likelihoods_ignore_scale_and_repeating_the_corpus(loss, factor):
+    H, y = make_problem()
+    scaled = [(each * factor).astype(np.float32) for each in H]
+    learner = NMDLabelLearner(3, beta_loss=loss, alpha=0.3)
+    expected = learner.fit(H, y).transform(H[0])
+    likelihoods = learner.fit(scaled * 2, y * 2).transform(scaled[0])
+    assert likelihoods.dtype == np.float32
+    assert_allclose(likelihoods, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [NMDLabelLearner, OLSLabelLearner])
+@pytest.mark.parametrize(("anchor", "own"), [("onset", [0, 1]), ("center", [1, 2])])
+def test_label_matrices_are_as_long_as_their_atoms(kind, anchor, own):
+    labels = kind([5, 2, 5, 5], anchor=anchor).fit(*make_problem()).components_
+    assert np.flatnonzero(labels[1].any(axis=1)).tolist() == own
+    assert labels[0].any(axis=1).all()
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_threads_do_not_change_the_result(loss):
+    H, y = make_problem(lengths=(400, 300), n_classes=70)
+    one, three = (NMDLabelLearner(4, beta_loss=loss, n_jobs=n).fit(H, y) for n in (1, 3))
+    assert_array_equal(one.components_, three.components_)
+
+
+@pytest.mark.parametrize("kind", [NMDLabelLearner, OLSLabelLearner])
+def test_unused_atoms_get_no_labels(kind):
+    H, y = make_problem()
+    assert not kind(3).fit([each * [1, 1, 0, 1] for each in H], y).components_[2].round(12).any()
+    assert not kind(3).fit([each * 0 for each in H], y).components_.any()
+
+
+def test_no_frames_by_classes_matrix_is_built():
+    H, y = make_problem(lengths=[200] * 100, n_classes=1000)
+    NMDLabelLearner(2).fit(H[:1], y[:1])  # compiles
+    tracemalloc.start()
+    NMDLabelLearner(2).fit(H, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 20_000 * 1000 / 2
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_streaming_meets_new_classes_and_keeps_its_size(loss):
+    H, y = make_problem(lengths=[60] * 12)
+    y[0][y[0] == 0] = 1
+    found, declared = (NMDLabelLearner(3, beta_loss=loss, max_iter=8) for _ in range(2))
+    sizes = []
+    for sequence, labels in zip(H, y, strict=True):
+        found.partial_fit(sequence, labels)
+        declared.partial_fit(sequence, labels, classes=[0, 1, 2])
+        sizes.append(len(pickle.dumps(found)))
+    assert_allclose(found.components_, declared.components_)
+    assert sizes[2] == sizes[-1]
+    whole = NMDLabelLearner(3, beta_loss=loss, max_iter=8).fit(H, y)
+    assert divergence(found, H, y) < 1.05 * divergence(whole, H, y)
+
+
+def test_least_squares_matches_a_regression_per_lag():
+    H, y = make_problem()
+    learner = OLSLabelLearner(3).fit(H, y)
+    A, Z = design_matrix(H, 3, 1), np.eye(3)[np.concatenate(y)]
+    expected = np.stack([np.linalg.lstsq(A[:, t::3], Z)[0] for t in range(3)], axis=1) / 3
+    assert_allclose(learner.components_, expected, atol=1e-10)
+    likelihoods = np.maximum(A @ expected.reshape(12, 3), 0)
+    assert_allclose(np.concatenate(learner.transform(H)), likelihoods, atol=1e-10)
+
+
+def test_source_labels_follow_equation_4():
+    H, _ = make_problem()
+    labels = np.random.default_rng(0).random((4, 3, 2))
+    mapper = SourceLabelMapper(labels, classes=["x", "y"])
+    assert_allclose(
+        np.concatenate(mapper.transform(H)), design_matrix(H, 3, 1) @ labels.reshape(12, 2)
+    )
+    assert mapper.get_feature_names_out().tolist() == ["x", "y"]
+    with pytest.raises(ValueError, match="labelled atoms alone"):
+        mapper.transform(H[0][:, :3])
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"n_lags": 0}, "n_lags must be"),
+        ({"n_lags": [2, 3]}, "each of the 4 atoms"),
+        ({"n_lags": 10**9}, "GiB"),
+        ({"beta_loss": "itakura-saito"}, "beta_loss must be"),
+        ({"alpha": -1}, "alpha"),
+        ({"alpha": np.nan}, "NaN"),
+        ({"max_iter": 0}, "max_iter"),
+        ({"anchor": "middle"}, "anchor must be"),
+    ],
+)
+def test_bad_settings_are_named(settings, message):
+    with pytest.raises(ValueError, match=message):
+        NMDLabelLearner(**settings).fit(*make_problem())
+
+
+def test_bad_targets_are_named():
+    H, y = make_problem()
+    with pytest.raises(ValueError, match="do not match X"):
+        NMDLabelLearner().fit(H[0], np.ones((29, 3)))
+    with pytest.raises(ValueError, match=r"soft targets.*Negative"):
+        NMDLabelLearner().fit(H[0], -np.ones((30, 3)))
+    with pytest.raises(ValueError, match="changed between batches"):
+        NMDLabelLearner().fit(H, y).set_params(n_lags=3).partial_fit(H, y)
+    with pytest.warns(ConvergenceWarning):
+        NMDLabelLearner(tol=1e-9).fit(H, y)
+
+
+@parametrize_with_checks([NMDLabelLearner(1), OLSLabelLearner(1)])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
