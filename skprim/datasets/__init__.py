@@ -1,0 +1,15 @@
+"""Corpora: your own folders, the papers' recordings, and simulated data."""
+
+from skprim.datasets._articulatory import make_articulatory_corpus
+from skprim.datasets._corpus import Corpus
+from skprim.datasets._load import load_corpus
+from skprim.datasets._mocha import fetch_mocha
+from skprim.datasets._planted import make_planted_sequences
+
+__all__ = [
+    "Corpus",
+    "fetch_mocha",
+    "load_corpus",
+    "make_articulatory_corpus",
+    "make_planted_sequences",
+]

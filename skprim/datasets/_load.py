@@ -1,0 +1,223 @@
+"""The loader for a folder of recordings and label files."""
+
+from __future__ import annotations
+
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from skprim._threads import Threads
+from skprim.datasets._corpus import Corpus, fit_mfcc, some_of
+from skprim.datasets._folder import Files, group_files
+from skprim.datasets._recording import Recording, Unlabelled, read_recording
+from skprim.io import read_signal
+from skprim.io._files import PathLike
+from skprim.io._signal import Channels, numbered
+
+
+def load_corpus(
+    folder: PathLike,
+    *,
+    channels: Channels | None = None,
+    tier: str | int | None = None,
+    rate: float | None = None,
+    variable: str | None = None,
+    time_axis: int | None = None,
+    exclude: str | Sequence[str] = (),
+    skip_invalid: bool = False,
+    n_jobs: int | None = None,
+) -> Corpus:
+    """Load the recordings and label files in a folder and its subfolders.
+
+    Files with the same name belong together: trajectories, audio or both, and labels, in any
+    format of :mod:`skprim.io`. With audio alone, 13 cepstra at 100 Hz serve as trajectories.
+
+    Parameters
+    ----------
+    folder : path
+        The files may stand side by side, or in subfolders such as ``wav/`` and ``lab/``.
+    channels : str or list of str or int, default=None
+        Names, patterns such as ``"tt_*"``, or positions from 0. None takes MOCHA's 14 channels,
+        the x, y and z of Carstens and MVIEW sensors, and everything in other files.
+    tier : str or int, default=None
+        See :func:`skprim.io.read_labels`.
+    rate, variable, time_axis : default=None
+        See :func:`skprim.io.read_signal`.
+    exclude : str or list of str, default=()
+        Recordings or files to leave out, such as ``"msak0_118"``, ``"*.csv"`` or ``"old/*"``.
+    skip_invalid : bool, default=False
+        Leave out a faulty recording, with a warning and a note, instead of raising.
+    n_jobs : int, default=None
+        Threads. None uses all cores.
+
+    Returns
+    -------
+    Corpus
+        Its `report` says what was found.
+
+    Raises
+    ------
+    ValueError
+        Naming the recordings that are unlabelled, damaged, misaligned or unlike the others.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import numpy as np
+    >>> from skprim.datasets import load_corpus
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     np.save(f"{folder}/a.npy", np.ones((50, 3)))
+    ...     _ = pathlib.Path(folder, "a.lab").write_text("0 0.2 m\\n0.2 0.5 a\\n")
+    ...     corpus = load_corpus(folder, rate=100)
+    >>> corpus.y.tolist(), corpus.segments().bounds.tolist()
+    (['m', 'a'], [[0, 20], [20, 50]])
+    """
+    folder = Path(folder)
+    patterns = [exclude] if isinstance(exclude, str) else exclude
+    groups, strays, excluded = group_files(folder, patterns)
+    options = {"channels": channels, "rate": rate, "variable": variable, "time_axis": time_axis}
+
+    def read(files: Files) -> Recording | Exception:
+        try:
+            return read_recording(files, tier, options)
+        except (ValueError, OSError) as error:
+            return error
+
+    with Threads(n_jobs) as threads:
+        results = threads.map(read, groups)
+    recordings = [result for result in results if isinstance(result, Recording)]
+    faults = []
+    for files, result in zip(groups, results, strict=True):
+        if isinstance(result, Unlabelled) and recordings and _is_stray(files, recordings):
+            strays += files.paths
+        elif isinstance(result, Exception):
+            faults.append(str(result))
+    recordings, unlike = _alike(recordings)
+    faults += unlike
+    if faults and not (skip_invalid and recordings):
+        raise ValueError(_summary(faults, can_skip=bool(recordings)))
+    if not recordings:
+        raise ValueError(
+            f"{folder} holds no recordings. It needs sound or trajectory files, each with a "
+            "label file of the same name."
+        )
+    notes = [f"skipped: {fault}" for fault in faults]
+    if faults:
+        warnings.warn(f"Skipped {len(faults)} of the recordings. {faults[0]}", stacklevel=2)
+    for verb, paths in (("excluded", excluded), ("ignored", strays)):
+        if paths:
+            notes.append(f"{verb}: {some_of([path.relative_to(folder) for path in paths])}")
+    return _corpus(recordings, str(folder), notes)
+
+
+def _is_stray(files: Files, recordings: list[Recording]) -> bool:
+    """Whether unlabelled files are something else, such as a table of speakers."""
+    if "audio" in files.roles:
+        return False
+    path = files.paths[0]
+    if all(recording.is_audio for recording in recordings):
+        return True
+    try:
+        read_signal(path, time_axis=0)
+    except ValueError:
+        return path.suffix.lower() in (".csv", ".tsv", ".mat")
+    return False
+
+
+def _alike(recordings: list[Recording]) -> tuple[list[Recording], list[str]]:
+    """Return the recordings like the majority, channels in one order, and the others' faults."""
+
+    def layout(recording: Recording) -> tuple[bool, bool, tuple[str, ...]]:
+        return recording.is_audio, recording.mfcc is None, tuple(sorted(recording.signal.channels))
+
+    if not recordings:
+        return [], []
+    usual = Counter(map(layout, recordings)).most_common(1)[0][0]
+    model = next(recording for recording in recordings if layout(recording) == usual)
+    names = model.signal.channels
+    alike, faults = [], []
+    for recording in recordings:
+        own = recording.signal.channels
+        if layout(recording)[:2] != usual[:2]:
+            faults.append(
+                f"{recording.path} is a recording of {_contents(recording)}, but {model.path} "
+                f"of {_contents(model)}. Give every recording the same kinds of file."
+            )
+        elif own == names or (len(own) == len(names) and numbered(len(own)) in (own, names)):
+            alike.append(recording)
+        elif layout(recording) == usual:
+            alike.append(replace(recording, signal=recording.signal.select(names)))
+        else:
+            differing = sorted(set(own) ^ set(names))
+            faults.append(
+                f"{recording.path} has {len(own)} channels and {model.path} has {len(names)}; "
+                f"they differ in {some_of(differing)}. Choose the channels that all files have "
+                "with channels= (--channels)."
+            )
+    named = {r.signal.channels for r in alike} - {numbered(len(names))}
+    if len(named) > 1:
+        raise ValueError(
+            f"{model.path} does not name its channels, and other files name theirs in different "
+            f"ways: {some_of(sorted(named), 2)}. Give all files the same channels."
+        )
+    return alike, faults
+
+
+def _contents(recording: Recording) -> str:
+    if recording.is_audio:
+        return "audio alone"
+    return "trajectories alone" if recording.mfcc is None else "trajectories and audio"
+
+
+def _summary(faults: list[str], can_skip: bool, limit: int = 5) -> str:
+    lines = faults[:limit]
+    if len(faults) > limit:
+        lines.append(f"And {len(faults) - limit} more.")
+    if len(faults) > 1:
+        lines.insert(0, f"{len(faults)} recordings cannot be used.")
+    if can_skip:
+        lines.append("To go on with the rest, pass skip_invalid=True (--skip-invalid).")
+    return "\n".join(lines)
+
+
+def _corpus(recordings: list[Recording], source: str, notes: list[str]) -> Corpus:
+    # The highest rate, since interpolating downwards would alias.
+    rate = max(recording.rate for recording in recordings)
+    signals = [recording.signal.interpolate(rate) for recording in recordings]
+    unnamed = numbered(len(signals[0].channels))
+    channels = next((signal.channels for signal in signals if signal.channels != unnamed), unnamed)
+    remarks = {
+        f"interpolated to {rate:g} Hz": lambda r: r.rate != rate,
+        "unnamed channels taken in the order above": lambda r: r.signal.channels != channels,
+        "labels clipped to the signal": lambda r: r.labels.times[-1, 1] > _end(r) + 1 / r.rate,
+        "labels end before half of the signal": lambda r: 2 * r.labels.times[-1, 1] < _end(r),
+        "a channel is missing throughout": lambda r: np.isnan(r.signal.data).all(axis=0).any(),
+    }
+    for remark, applies in remarks.items():
+        if names := [recording.name for recording in recordings if applies(recording)]:
+            notes.append(f"{remark}: {some_of(names)}")
+    mfcc = [
+        fit_mfcc(recording.mfcc, len(signal.data), rate, signal.start)
+        for recording, signal in zip(recordings, signals, strict=True)
+        if recording.mfcc is not None
+    ]
+    return Corpus(
+        names=[recording.name for recording in recordings],
+        trajectories=[signal.data for signal in signals],
+        rate=rate,
+        channels=channels,
+        mfcc=mfcc or None,
+        labels=[recording.labels for recording in recordings],
+        starts=[signal.start for signal in signals],
+        kind="cepstra" if recordings[0].is_audio else "trajectories",
+        source=source,
+        notes=tuple(notes),
+    )
+
+
+def _end(recording: Recording) -> float:
+    return recording.signal.start + len(recording.signal.data) / recording.rate

@@ -1,0 +1,90 @@
+"""Finding, reading and replacing files, whatever their format."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def find_files(folder: PathLike) -> list[Path]:
+    """List the files in a folder and its subfolders, sorted, without hidden ones.
+
+    Parameters
+    ----------
+    folder : path
+        Links to folders are followed, each once.
+
+    Returns
+    -------
+    list of Path
+    """
+    if not Path(folder).is_dir():
+        raise ValueError(f"{folder} is not a folder. Pass the folder that holds the recordings.")
+    files: list[Path] = []
+    pending, seen = [Path(folder)], set()
+    while pending:
+        current = pending.pop()
+        if current.resolve() not in seen:
+            seen.add(current.resolve())
+            for path in current.iterdir():
+                if not path.name.startswith((".", "~$", "__MACOSX")):
+                    (pending if path.is_dir() else files).append(path)
+    return sorted(files)
+
+
+@contextmanager
+def naming(path: PathLike) -> Iterator[None]:
+    """Start the message of any ValueError with the file that caused it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Turn whatever another library raises on a damaged file into a ValueError."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(
+            f"It cannot be read as {kind} ({str(error) or type(error).__name__}). "
+            "If it is truncated or damaged, copy or export it again."
+        ) from error
+
+
+def read_lines(path: Path) -> list[str]:
+    """Return the lines of a text file."""
+    raw = path.read_bytes()
+    # Praat saves UTF-16, with a mark, as soon as a label is not ASCII.
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = raw.decode("utf-16" if wide else "utf-8-sig")
+    except UnicodeError as error:
+        raise ValueError(f"It is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    if "\0" in text:
+        raise ValueError("It is not UTF-8 text (it holds zero bytes). Save it as UTF-8.")
+    return text.splitlines()
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` only if the block succeeds."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a regular file. Name a file to write.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    partial = target.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        yield partial
+        with partial.open("rb+") as file:
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)

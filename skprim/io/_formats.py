@@ -1,0 +1,165 @@
+"""The choice of a reader for a file."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from skprim.io._arrays import read_mat, read_mview_labels, read_npy
+from skprim.io._audio import AUDIO_SUFFIXES, read_sound
+from skprim.io._carstens import read_pos
+from skprim.io._est import MAGIC, MOCHA_CHANNELS, read_est
+from skprim.io._files import PathLike, naming
+from skprim.io._label_text import read_label_rows
+from skprim.io._labels import Labels
+from skprim.io._signal import Channels, Signal, check_rate
+from skprim.io._table import read_table
+from skprim.io._textgrid import read_textgrid
+
+TRAJECTORY_SUFFIXES = frozenset({".ema", ".est", ".pos", ".mat", ".npy", ".csv", ".tsv"})
+LABEL_SUFFIXES = frozenset({".lab", ".phn", ".align", ".textgrid"})
+
+
+def read_signal(
+    path: PathLike,
+    *,
+    channels: Channels | None = None,
+    rate: float | None = None,
+    variable: str | None = None,
+    time_axis: int | None = None,
+) -> Signal:
+    """Read trajectories or sound, with their rate and channel names.
+
+    Parameters
+    ----------
+    path : path
+        An EST track (under any name), Carstens ``.pos``, MVIEW or plain ``.mat``, ``.npy``, a
+        table (``.csv``, ``.tsv``, ``.txt``), or sound that libsndfile reads.
+    channels : str or list of str or int, default=None
+        Names, patterns such as ``"tt_*"``, or positions from 0. None reads all.
+    rate : float, default=None
+        Frames per second, for a file that does not say. Unevenly spaced frames are interpolated
+        to it. A file that states another rate is refused.
+    variable : str, default=None
+        The matrix to read from a ``.mat`` file that holds several.
+    time_axis : {0, 1}, default=None
+        The axis of a ``.mat`` or ``.npy`` matrix along which time runs. None is 0, but refuses
+        a matrix with more columns than rows.
+
+    Returns
+    -------
+    Signal
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skprim.io import read_signal
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "lips.csv")
+    ...     _ = path.write_text("time;upper;lower\\n0;1,5;2\\n0,004;1,25;\\n")
+    ...     signal = read_signal(path)
+    >>> signal.rate, signal.channels, signal.data.tolist()
+    (250.0, ('upper', 'lower'), [[1.5, 2.0], [1.25, nan]])
+    """
+    if time_axis not in (None, 0, 1):
+        raise ValueError(f"time_axis must be None, 0 or 1, got {time_axis!r}.")
+    path = Path(path)
+    # Damaged floats can be signalling NaNs, which numpy reports whenever they are converted.
+    with naming(path), np.errstate(invalid="ignore"):
+        signal = _read(path, channels, variable, time_axis)
+        if len(signal.data) == 0:
+            raise ValueError("It holds no frames. Record or copy it again.")
+        if set(MOCHA_CHANNELS) <= set(signal.channels) and channels is None:
+            signal = replace(signal, positions=MOCHA_CHANNELS)
+        return signal if rate is None else _at_rate(signal, check_rate(rate))
+
+
+def is_est_track(path: Path) -> bool:
+    """Whether a file starts as an EST track does. Tracks have no suffix of their own."""
+    with path.open("rb") as file:
+        return MAGIC in file.read(16)
+
+
+def _read(
+    path: Path, channels: Channels | None, variable: str | None, time_axis: int | None
+) -> Signal:
+    suffix = path.suffix.lower()
+    if suffix in (".ema", ".est") or is_est_track(path):
+        signal = read_est(path)
+    elif suffix in (".csv", ".tsv", ".txt"):
+        return read_table(path, channels)
+    elif suffix == ".pos":
+        signal = read_pos(path)
+    elif suffix == ".npy":
+        signal = read_npy(path, time_axis)
+    elif suffix == ".mat":
+        signal = read_mat(path, variable, time_axis)
+    elif suffix in AUDIO_SUFFIXES:
+        signal = read_sound(path)
+    else:
+        try:
+            signal = read_sound(path)
+        except ValueError as error:
+            known = ", ".join(sorted(TRAJECTORY_SUFFIXES))
+            raise ValueError(
+                f"It is neither sound nor a known kind of trajectory. Save it as one of {known}."
+            ) from error
+    return signal if channels is None else signal.select(channels)
+
+
+def _at_rate(signal: Signal, rate: float) -> Signal:
+    if signal.times is not None:
+        return signal.interpolate(rate)
+    if signal.rate is not None and not math.isclose(signal.rate, rate, rel_tol=1e-3):
+        raise ValueError(
+            f"It has {signal.rate:g} frames per second, not {rate:g}. Leave out rate= (--rate), "
+            "which is for files that state none."
+        )
+    return replace(signal, rate=rate)
+
+
+def read_labels(
+    path: PathLike, *, tier: str | int | None = None, sample_rate: float | None = None
+) -> Labels:
+    """Read labelled intervals, with their times in seconds.
+
+    Parameters
+    ----------
+    path : path
+        MOCHA, ESPS, HTK or HTS ``.lab``, TIMIT ``.phn`` or ``.wrd``, GRID ``.align``, a Praat
+        ``.TextGrid``, or an MVIEW ``.mat``.
+    tier : str or int, default=None
+        A tier's name, or its number from 1 as in Praat. None takes the only tier of intervals,
+        or else the one named for phones. Its blank intervals are gaps, not rows.
+    sample_rate : float, default=None
+        The rate of the audio whose samples a ``.phn`` file counts. None is TIMIT's 16000.
+
+    Returns
+    -------
+    Labels
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from skprim.io import read_labels
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "a.phn")
+    ...     _ = path.write_text("0 4000 h#\\n4000 6000 sh\\n")
+    ...     labels = read_labels(path)
+    >>> labels.times.tolist(), labels.names.tolist()
+    ([[0.0, 0.25], [0.25, 0.375]], ['h#', 'sh'])
+    """
+    path = Path(path)
+    suffix = path.suffix.lower()
+    with naming(path):
+        if suffix == ".textgrid":
+            return read_textgrid(path, tier)
+        if suffix in LABEL_SUFFIXES or suffix == ".wrd":
+            return read_label_rows(path, sample_rate)
+        labels = read_mview_labels(path, tier) if suffix == ".mat" else None
+        if labels is None:
+            raise ValueError("It holds no labels. Pass a .lab, .phn, .align or .TextGrid file.")
+        return labels
