@@ -15,6 +15,7 @@ from skprim.io import Labels, Signal, read_labels, read_signal
 from skprim.io._arrays import read_mview_audio, read_mview_labels
 from skprim.io._audio import mono, read_sound
 from skprim.io._files import naming
+from skprim.io._signal import check_values
 
 _AUDIO_RATE = 16_000  # one rate for all files, so that their cepstra are comparable
 
@@ -70,21 +71,9 @@ def read_recording(files: Files, tier: str | int | None, options: dict[str, Any]
 
 def _trajectories(path: Path, options: dict[str, Any]) -> Signal:
     signal = read_signal(path, **options).select()
-    if signal.data.shape[1] == 0:
-        raise ValueError(f"{path} has times but no channels. Leave it out with exclude=.")
-    check_finite(signal, path)
+    with naming(path):
+        check_values(signal)
     return replace(signal, data=signal.data.astype(np.float32, copy=False))
-
-
-def check_finite(signal: Signal, path: Path) -> None:
-    """Refuse infinite values, and those that would be infinite as float32."""
-    wrong = np.abs(signal.data) > np.finfo(np.float32).max
-    if wrong.any():
-        frame, channel = np.argwhere(wrong)[0]
-        raise ValueError(
-            f"{path}: Frame {frame + 1} of channel {signal.channels[channel]} is "
-            f"{signal.data[frame, channel]:g}. Write NaN for a value that is missing."
-        )
 
 
 def _check_alignment(recording: Recording, sound: Signal | None) -> None:

@@ -82,7 +82,7 @@ def read_sound(path: Path) -> Signal:
             raise _truncated(sound.frames, len(data), "samples")
         if len(data) == 0:
             raise ValueError("It holds no samples. Record or copy it again.")
-        return Signal(data, check_rate(sound.samplerate), numbered(sound.channels))
+        return Signal(data, check_rate(sound.samplerate), numbered(sound.channels), is_sound=True)
 
 
 def _check_whole(sound: Any, head: bytes) -> None:

@@ -73,13 +73,21 @@ def read_lines(path: Path) -> list[str]:
     return text.splitlines()
 
 
-@contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` only if the block succeeds."""
+def check_writable(path: PathLike) -> Path:
+    """Make the folder of a file that is to be written, and return the file's real path."""
     target = Path(path).resolve()
     if target.exists() and not target.is_file():
         raise ValueError(f"{path} is not a regular file. Name a file to write.")
     target.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(target.parent, os.W_OK):
+        raise PermissionError(f"{target.parent} is read-only. Name a file in another folder.")
+    return target
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` only if the block succeeds."""
+    target = check_writable(path)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         yield partial

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
@@ -33,6 +32,8 @@ class Signal:
     positions : tuple of str
         The channels that are articulator positions, if the format tells them from angles,
         reference coils and diagnostics.
+    is_sound : bool
+        Whether the frames are the samples of a sound file.
 
     Examples
     --------
@@ -48,6 +49,7 @@ class Signal:
     start: float = 0.0
     times: np.ndarray | None = None
     positions: tuple[str, ...] = ()
+    is_sound: bool = False
 
     def select(self, channels: Channels | None = None) -> Signal:
         """Keep some channels: names, patterns such as ``"tt_*"``, or positions from 0.
@@ -105,6 +107,19 @@ def check_rate(rate: float) -> float:
     return float(rate)
 
 
+def check_values(signal: Signal) -> None:
+    """Refuse a signal without values, or with some that are infinite, if only as float32."""
+    if np.isnan(signal.data).all():
+        raise ValueError("It holds no values in these channels. Choose another file or channel.")
+    wrong = np.abs(signal.data) > np.finfo(np.float32).max
+    if wrong.any():
+        frame, channel = np.argwhere(wrong)[0]
+        raise ValueError(
+            f"Frame {frame + 1} of channel {signal.channels[channel]!r} is "
+            f"{signal.data[frame, channel]:g}. Write NaN for a value that is missing."
+        )
+
+
 def check_frames(n_frames: float, n_channels: int) -> None:
     """Refuse a size that a header or a time stamp claims, if it is beyond the memory limit."""
     check_memory(
@@ -145,4 +160,4 @@ def timed_signal(data: np.ndarray, channels: tuple[str, ...], times: np.ndarray)
 def _roundest(value: float, tolerance: float) -> float:
     """Return the number with the fewest decimals that rounded time stamps cannot tell apart."""
     candidates = (float(round(value, digits)) for digits in range(9))
-    return next((x for x in candidates if x and math.fabs(x - value) <= tolerance), float(value))
+    return next((x for x in candidates if x and abs(x - value) <= tolerance), float(value))

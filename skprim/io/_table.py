@@ -19,7 +19,7 @@ from skprim.io._signal import Channels, Signal, channel_indices, numbered, timed
 _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "--undefined--"})
 _NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+|inf)([eE][-+]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_TIME_COLUMN = re.compile(r"(?:t|times?|timestamps?|(?=sec|ms))[\s_.(\[/]*(?:in )?(\w*)[)\]]?")
+_TIME_COLUMN = re.compile(r"(?:timestamps?|times?|t|(?=sec|ms))[\s_.(\[/]*(?:in )?(\w*)[)\]]?")
 _PER_SECOND = dict.fromkeys(("", "s", "sec", "secs", "seconds"), 1.0) | dict.fromkeys(
     ("ms", "msec", "milliseconds"), 1000.0
 )

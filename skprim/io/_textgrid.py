@@ -28,7 +28,8 @@ def read_textgrid(path: Path, tier: str | int | None) -> Labels:
     if _NEGATIVE_TIME.search(text):
         raise ValueError("It has negative times. Shift it to start at zero in Praat.")
     with parsing("a TextGrid"):
-        tiers = parser.parseTextgridStr(text, includeEmptyIntervals=True)["tiers"]
+        # It finds the header's fields by line number, so one blank line goes back in.
+        tiers = parser.parseTextgridStr(text.replace("\n", "\n\n", 1), True)["tiers"]
     declared = [int(size) for size in _TIER_SIZE.findall(text)]
     found = [len(each["entries"]) for each in tiers]
     if declared != found or _TIER_COUNT.findall(text) != [str(len(tiers))]:
