@@ -5,11 +5,18 @@ from skprim.datasets._corpus import Corpus
 from skprim.datasets._load import load_corpus
 from skprim.datasets._mocha import fetch_mocha
 from skprim.datasets._planted import make_planted_sequences
+from skprim.datasets._words import WordCorpus, load_noise, load_word_corpus
+from skprim.datasets._words_simulated import make_word_corpus, simulated_grammar
 
 __all__ = [
     "Corpus",
+    "WordCorpus",
     "fetch_mocha",
     "load_corpus",
+    "load_noise",
+    "load_word_corpus",
     "make_articulatory_corpus",
     "make_planted_sequences",
+    "make_word_corpus",
+    "simulated_grammar",
 ]

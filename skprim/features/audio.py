@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
+from skprim._optional import require
+
 FRAME_RATE = 100
+MAX_FREQUENCY = 8000.0
 _WINDOW_SECONDS = 0.025
 _LOWEST_RATE = 4000
-_TOP_HZ = 8000.0
 _SILENCE = 1e-5
 
 
@@ -60,17 +62,22 @@ def _stft(samples: np.ndarray, rate: float) -> np.ndarray:
 
 
 @lru_cache
-def _mel_filters(rate: float, n_bands: int) -> np.ndarray:
-    try:
-        from librosa.filters import mel
-    except ImportError as error:
-        raise ImportError("Audio features need librosa. Install skprim[audio].") from error
-    top = min(_TOP_HZ, rate / 2)
-    return mel(sr=rate, n_fft=_fft_size(rate), n_mels=n_bands, fmax=top, htk=True, norm=None).T
+def _mel_filters(rate: float, n_bands: int, max_frequency: float) -> np.ndarray:
+    if not 0 < max_frequency <= rate / 2:
+        raise ValueError(
+            f"Audio with a sample rate of {rate:g} Hz has no bands up to {max_frequency:g} Hz. "
+            f"Use audio that has, or train and test with max_frequency={rate / 2:g}."
+        )
+    mel = require("librosa.filters", "audio").mel
+    return mel(
+        sr=rate, n_fft=_fft_size(rate), n_mels=n_bands, fmax=max_frequency, htk=True, norm=None
+    ).T
 
 
-def mel_spectrogram(audio: ArrayLike, rate: float, *, n_bands: int = 40) -> np.ndarray:
-    """Return mel-band magnitudes up to 8 kHz, in which sounds add approximately.
+def mel_spectrogram(
+    audio: ArrayLike, rate: float, *, n_bands: int = 40, max_frequency: float = MAX_FREQUENCY
+) -> np.ndarray:
+    """Return mel-band magnitudes, in which sounds add approximately.
 
     Parameters
     ----------
@@ -80,6 +87,8 @@ def mel_spectrogram(audio: ArrayLike, rate: float, *, n_bands: int = 40) -> np.n
         The sample rate in Hz.
     n_bands : int, default=40
         The number of mel bands.
+    max_frequency : float, default=8000
+        The top of the last band, in Hz. Sample rates that reach it give like results.
 
     Returns
     -------
@@ -93,7 +102,51 @@ def mel_spectrogram(audio: ArrayLike, rate: float, *, n_bands: int = 40) -> np.n
     >>> mel_spectrogram(np.sin(np.arange(22050)), 22050).shape
     (100, 40)
     """
-    return np.abs(_stft(_check_audio(audio, rate), rate)) @ _mel_filters(rate, n_bands)
+    magnitudes = np.abs(_stft(_check_audio(audio, rate), rate))
+    return magnitudes @ _mel_filters(rate, n_bands, max_frequency)
+
+
+def apply_mel_mask(
+    audio: ArrayLike, rate: float, mask: ArrayLike, *, max_frequency: float = MAX_FREQUENCY
+) -> np.ndarray:
+    """Filter audio with a gain for each entry of its mel spectrogram, keeping its phase.
+
+    Parameters
+    ----------
+    audio, rate, max_frequency
+        As in `mel_spectrogram`. A NaN sample stays NaN, and does not spread.
+    mask : array of shape (n_frames, n_bands)
+        The gains. Frequencies outside the bands take the nearest band's.
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+        Masks that add up to 1 give parts that add up to the audio.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.features.audio import apply_mel_mask
+    >>> apply_mel_mask(np.ones(1600), 16000, np.full((10, 40), 0.5))[:2].round(3)
+    array([0.5, 0.5], dtype=float32)
+    """
+    samples, gains = _check_audio(audio, rate), np.asarray(mask, dtype=np.float32)
+    spectra, window = _stft(np.nan_to_num(samples), rate), _window(rate)
+    if gains.ndim != 2 or len(gains) != len(spectra):
+        raise ValueError(
+            f"The mask has shape {gains.shape}. Give it a row for each of the audio's "
+            f"{len(spectra)} frames, and a column for each band."
+        )
+    filters = _mel_filters(rate, gains.shape[1], max_frequency)
+    covered = np.flatnonzero(filters.any(axis=1))
+    filters = filters[np.clip(np.arange(len(filters)), covered[0], covered[-1])]
+    spectra *= gains @ (filters / filters.sum(axis=1, keepdims=True)).T
+    pieces = fft.irfft(spectra, _fft_size(rate))[:, : len(window)] * window
+    places = _frame_starts(len(samples), rate, len(window))[:, None] + np.arange(len(window))
+    inside = slice(len(window), len(window) + len(samples))
+    total = np.bincount(places.ravel(), pieces.ravel())[inside]
+    weight = np.bincount(places.ravel(), np.tile(window**2, len(pieces)))[inside]
+    return np.where(np.isnan(samples), np.nan, total / weight).astype(np.float32)
 
 
 def mfcc(audio: ArrayLike, rate: float) -> np.ndarray:
@@ -118,4 +171,5 @@ def mfcc(audio: ArrayLike, rate: float) -> np.ndarray:
     >>> mfcc(np.sin(np.arange(8000)), 16000).shape
     (50, 13)
     """
-    return fft.dct(np.log(mel_spectrogram(audio, rate) + _SILENCE), norm="ortho")[:, :13].copy()
+    bands = mel_spectrogram(audio, rate, max_frequency=min(MAX_FREQUENCY, rate / 2))
+    return fft.dct(np.log(bands + _SILENCE), norm="ortho")[:, :13].copy()

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_scalar
 
-from skprim._segments import Segments
-from skprim.recognition._grammar import Grammar, Words
+from skprim._segments import Segments, offsets_of
+from skprim.recognition._grammar import Grammar, Transcript, Words
 from skprim.recognition._recognizer import Recognizer, speech_spans
 
 _SETTLED = 0.01  # the share of frames that may still change state when training stops
@@ -21,8 +21,9 @@ _SETTLED = 0.01  # the share of frames that may still change state when training
 class GaussianHMMRecognizer(Recognizer):
     """Recognise and align sentences with one diagonal Gaussian for each state.
 
-    Training needs no word times. It starts from equal shares of each utterance for the states of
-    its transcript, and alternates between fitting the Gaussians and aligning.
+    Training starts from an equal share of each word for its states, and alternates between
+    fitting the Gaussians and aligning. Without word times it starts from equal shares of the
+    whole sentence, which gives a weaker model.
 
     Parameters
     ----------
@@ -70,7 +71,7 @@ class GaussianHMMRecognizer(Recognizer):
         X : Segments, or list of arrays of shape (n_frames, n_features)
             An interval is the speech of one utterance. NaN is missing.
         y : list of transcripts
-            Each is a list of words, or a string with spaces between them.
+            Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(
@@ -85,9 +86,7 @@ class GaussianHMMRecognizer(Recognizer):
                 f"No training utterance has these words, so they are never recognised: {unheard}.",
                 stacklevel=2,
             )
-        states = np.concatenate(
-            [c[np.arange(n) * len(c) // n] for c, n in zip(chains, X.durations, strict=True)]
-        )
+        states = np.concatenate(list(map(self._equal_shares, y, X.bounds)))
         frames = np.concatenate(speech_spans(X), dtype=np.float64)
         self._centre = np.nansum(frames, axis=0) / np.maximum(np.isfinite(frames).sum(axis=0), 1)
         moments = self._moments(frames)
@@ -100,6 +99,20 @@ class GaussianHMMRecognizer(Recognizer):
             self.n_iter_, moved = self.n_iter_ + 1, float(np.mean(states != previous))
         self._estimate(moments, states, visits)
         return self
+
+    def _equal_shares(self, transcript: Words, span: np.ndarray) -> np.ndarray:
+        """Spread the states evenly over each word if its time is known, else over the sentence."""
+        chain = self.grammar_.check_transcript(transcript, span[1] - span[0])
+        times, positions = span, np.array([0, len(chain)])
+        if isinstance(transcript, Transcript):
+            if transcript.bounds[0, 0] < span[0] or transcript.bounds[-1, 1] > span[1]:
+                raise ValueError(
+                    f"The words of {transcript} lie outside their speech, frames {span[0]} to "
+                    f"{span[1]}. Count word times in frames from the start of the recording."
+                )
+            times = np.r_[span[0], transcript.bounds[1:, 0], span[1]]
+            positions = offsets_of([len(self.grammar_.word_states[word]) for word in transcript])
+        return chain[np.interp(np.arange(*span) + 0.5, times, positions).astype(np.intp)]
 
     def _moments(self, frames: np.ndarray) -> np.ndarray:
         """Return powers 0, 1 and 2 of each value, all zero where it is missing."""

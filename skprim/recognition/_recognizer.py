@@ -16,6 +16,8 @@ from skprim._segments import Segments
 from skprim.recognition._grammar import Decoding, Grammar, Words, as_words, grid_grammar
 from skprim.recognition._scoring import keyword_accuracy
 
+_CHUNK = 256
+
 
 def check_utterances(
     estimator: BaseEstimator, X: Any, *, reset: bool = False, non_negative: bool = False
@@ -35,6 +37,12 @@ def check_utterances(
 def speech_spans(X: Segments) -> list[np.ndarray]:
     """Return the frames of each interval."""
     return [X.frames[start:stop] for start, stop in X.flat_bounds]
+
+
+def in_chunks(X: Segments) -> Iterator[Segments]:
+    """Yield runs of whole recordings, so that only a few hundred are factorised at a time."""
+    breaks = np.flatnonzero(np.diff(X.sequence_index)) + 1
+    return (X[rows] for rows in np.split(np.arange(len(X)), breaks[_CHUNK - 1 :: _CHUNK]))
 
 
 @contextmanager
@@ -83,6 +91,9 @@ class Recognizer(BaseEstimator):
     def decode(self, X: Any) -> list[Decoding]:
         """Return each utterance's words, their times in frames of its recording, and its states."""
         X = self._check(X)
+        for i, n_frames in enumerate(X.durations):
+            with naming_utterance(i):
+                self.grammar_.check_duration(n_frames)
         return self._search(X, self._log_likelihoods(X))
 
     def align(self, X: Any, y: Sequence[Words]) -> list[Decoding]:
