@@ -1,0 +1,91 @@
+"""Information against codebook size, and accuracy against a setting."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from skprim.plot._display import Display, name_ticks
+
+
+class InformationCurveDisplay(Display):
+    """The information that each codebook size keeps (Ramanarayanan et al., 2013, Fig. 4).
+
+    Parameters
+    ----------
+    information : array of shape (n_cells,)
+        The nats left after 0, 1, ... merges.
+    n_clusters : int, default=None
+        A size to mark.
+
+    Examples
+    --------
+    >>> from skprim.plot import InformationCurveDisplay
+    >>> InformationCurveDisplay([0.9, 0.6, 0.0]).plot().ax_.lines[0].get_xdata()
+    array([3, 2, 1])
+    """
+
+    def __init__(self, information: Any, *, n_clusters: int | None = None) -> None:
+        self.information = np.asarray(information)
+        self.n_clusters = n_clusters
+
+    @classmethod
+    def from_estimator(cls, quantizer: Any, *, ax: Any = None) -> Self:
+        """Draw the curve of a fitted `AIBQuantizer`, and mark its cut."""
+        return cls(quantizer.information_, n_clusters=quantizer.n_clusters).plot(ax)
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curve, in bits."""
+        ax, bits = self._open(ax), self.information / np.log(2)
+        (line,) = ax.plot(np.arange(len(bits), 0, -1), bits)
+        if self.n_clusters is not None:
+            size = min(self.n_clusters, len(bits))
+            label = f"{size} codes: {bits[-size]:.2f} of {bits[0]:.2f} bits"
+            ax.plot(size, bits[-size], "o", color=line.get_color(), label=label)
+            ax.legend(loc="lower right", frameon=False)
+        ax.set_xscale("log", base=2)
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.set(xlabel="Number of codes", ylabel="Mutual information (bits)")
+        return self
+
+
+class AccuracyCurveDisplay(Display):
+    """Accuracy against a setting, such as iterations (Hurmalainen and Virtanen, 2013, Fig. 2).
+
+    Parameters
+    ----------
+    values : array of shape (n_values,)
+        The setting's values.
+    accuracies : dict of arrays of shape (n_values,)
+        A named curve of accuracies from 0 to 1. A single number is drawn as a level line.
+    xlabel : str, default="Iterations"
+        The setting's name.
+
+    Examples
+    --------
+    >>> from skprim.plot import AccuracyCurveDisplay
+    >>> curves = {"learned": [0.6, 0.7, 0.7], "source": 0.65}
+    >>> len(AccuracyCurveDisplay([1, 2, 4], curves).plot().ax_.lines)
+    2
+    """
+
+    def __init__(
+        self, values: Any, accuracies: Mapping[str, Any], *, xlabel: str = "Iterations"
+    ) -> None:
+        self.values = np.asarray(values)
+        self.accuracies = accuracies
+        self.xlabel = xlabel
+
+    def plot(self, ax: Any = None) -> Self:
+        """Draw the curves, in percent."""
+        ax = self._open(ax)
+        for name, accuracy in self.accuracies.items():
+            percent = 100 * np.broadcast_to(accuracy, self.values.shape)
+            ax.plot(self.values, percent, "o-" if np.ndim(accuracy) else "--", ms=4, label=name)
+        if self.values.dtype.kind in "iu":
+            name_ticks(ax.xaxis, None)
+        ax.set(xlabel=self.xlabel, ylabel="Accuracy (%)")
+        ax.legend(frameon=False)
+        return self
