@@ -28,6 +28,15 @@ _PANEL_DEPTH = 128
 
 
 @inlined
+def aligned_empty(n_rows: int, n_columns: int, like: np.ndarray) -> np.ndarray:
+    """An array of `like`'s type that starts on a vector boundary."""
+    n, size = lanes(like), n_rows * n_columns
+    room = np.empty(size + n, like.dtype)
+    skip = n - np.intp(room.ctypes.data) // like.itemsize % n
+    return room[skip : skip + size].reshape((n_rows, n_columns))
+
+
+@inlined
 def _add_three(C: np.ndarray, at: int, count: int, u: Any, v: Any, w: Any) -> None:
     """Add the first `count` values of three vectors to `C`."""
     n = lanes(C)
@@ -59,8 +68,7 @@ def add_product(
     """
     n_rows, depth, n_columns = shape
     n, zero = lanes(C), splat(C, 0)
-    room = np.empty((3 * _PANEL_DEPTH + 1) * n, C.dtype)
-    panel = room[n - np.intp(room.ctypes.data) // C.itemsize % n :]  # on a vector boundary
+    panel = aligned_empty(_PANEL_DEPTH, 3 * n, C)
     for j in range(0, n_columns, 3 * n):
         count = n_columns - j
         for first in range(0, depth, _PANEL_DEPTH):

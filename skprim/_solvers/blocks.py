@@ -74,17 +74,35 @@ class Block:
         """Sum one value per local frame, for each piece."""
         return kernels.sum_owned(values.reshape(-1, 1), self.pieces, self.lag)[:, 0]
 
+    def worst_frame(self, values: np.ndarray) -> tuple[float, int]:
+        """Return the largest of one value per local frame, and that frame's row in the corpus."""
+        mine = values[self.lag :][self.owned]
+        row = self.owned.start + int(mine.argmax())
+        ends = self.pieces[:, STOP] + self.pieces[:, SHIFT]
+        piece = self.pieces[np.searchsorted(ends, row, side="right")]
+        return float(mine.max()), int(max(row - piece[SHIFT], piece[START]))
+
 
 class Layout:
-    """The pieces of a corpus, for atoms of one shape."""
+    """The pieces of a corpus, for atoms of one shape.
+
+    `pack` lets sequences share a block. Each piece starts at a local row that `run` divides.
+    """
 
     def __init__(
-        self, offsets: np.ndarray, shape: tuple[int, ...], lag: int, pack: bool = True
+        self,
+        offsets: np.ndarray,
+        shape: tuple[int, ...],
+        lag: int,
+        pack: bool = True,
+        run: int = 1,
     ) -> None:
         n_atoms, self.n_lags, n_features = shape
         self.lag, self.n_sequences = lag, len(offsets) - 1
-        self.piece_rows = max(512, 8 * self.n_lags, _BLOCK_VALUES // (n_atoms + n_features))
-        enough_work = max(256, _BLOCK_PRODUCTS // (n_atoms * self.n_lags * n_features))
+        self.run = run
+        least = max(512, 8 * self.n_lags, 48 * run)
+        self.piece_rows = max(least, _BLOCK_VALUES // (n_atoms + n_features))
+        enough_work = max(256, 48 * run, _BLOCK_PRODUCTS // (n_atoms * self.n_lags * n_features))
         self._capacity = min(self.piece_rows, enough_work) if pack else 1
 
         lengths = np.diff(offsets)
@@ -94,11 +112,11 @@ class Layout:
         index = np.arange(len(sequence)) - (np.cumsum(counts) - counts)[sequence]
         begin, length, count = offsets[sequence], lengths[sequence], counts[sequence]
         start, stop = begin + length * index // count, begin + length * (index + 1) // count
-        low = np.maximum(begin, start - self.n_lags + 1)
-        high = np.minimum(begin + length, stop + self.n_lags - 1)
+        reach = max(1, self.n_lags - 1)  # smoothness links neighbours even with one lag
+        low, high = np.maximum(begin, start - reach), np.minimum(begin + length, stop + reach)
         columns = [sequence, begin, begin + length, start, stop, low, high, low]
         self.pieces = np.stack(columns, axis=1).astype(np.int64)
-        self._colour = index % 2 * (self.n_lags > 1)
+        self._colour = index % 2
         self._is_cut = count > 1
 
     @cached_property
@@ -120,6 +138,7 @@ class Layout:
         if not len(pieces):
             return []
         sizes = pieces[:, HIGH] - pieces[:, LOW] + self.n_lags - 1
+        sizes += -sizes % self.run
         slots = np.cumsum(sizes) - sizes
         opens = np.ones(len(pieces), bool)
         opens[1:] = (np.diff(slots // self._capacity) > 0) | is_cut[1:] | is_cut[:-1]

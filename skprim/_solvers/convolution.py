@@ -82,6 +82,13 @@ class Convolution:
         return np.einsum("kp,kp->k", self.flat, self.flat)
 
     @cached_property
+    def gram(self) -> np.ndarray:
+        gram = np.zeros((self.n_atoms, self.n_atoms), self.flat.dtype)
+        shape = (self.n_atoms, self.size, self.n_atoms)
+        _add_product(self.flat, (self.flat.shape[1], 1), self._transposed, gram, shape)
+        return gram
+
+    @cached_property
     def sums(self) -> np.ndarray:
         return self.flat.sum(axis=1)
 
@@ -93,6 +100,14 @@ class Convolution:
         first = used.argmax(axis=1) // lanes * lanes
         last = used.shape[1] - used[:, ::-1].argmax(axis=1) // lanes * lanes
         return np.stack([first, last - first], axis=1)
+
+    @cached_property
+    def _summed(self) -> Convolution:
+        return Convolution(self.atoms.sum(axis=2, keepdims=True))
+
+    def over(self, n_features: int) -> Convolution:
+        """Return the products for frames this wide: one column stands for equal channels."""
+        return self if n_features == self.n_features else self._summed
 
     def synthesize(self, H: np.ndarray, sparse: bool = False) -> np.ndarray:
         """Return the ``len(H) + n_lags - 1`` frames that `H` gives, as a `frame_buffer`."""

@@ -1,0 +1,167 @@
+"""Activations for given atoms, under a beta divergence and penalties."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skprim._kernels import sweeps
+from skprim._kernels.dense_sweeps import dense_sweeps
+from skprim._kernels.updates import multiply_rows
+from skprim._solvers import losses, penalties
+from skprim._solvers.blocks import Block
+from skprim._solvers.convolution import Convolution
+from skprim._solvers.problem import Problem
+
+P = dict(new=8, sweeps=4, fitsweeps=2, omega=1.0, mom=.5, ceil=1., grow=1.1, dense=2, ex=1., rep=2, hm=1., keep=0., clip=3)
+
+
+def initial_activations(problem: Problem, atoms: np.ndarray) -> np.ndarray:
+    """Zeros, or for multiplicative updates the constant that gives each sequence its mean."""
+    H = np.zeros((len(problem.X), len(atoms)), problem.X.dtype)
+    if (problem.objective.multiplicative or problem.is_dense) and atoms.any():
+        H += np.repeat(problem.means * atoms.shape[2] / atoms.sum(), problem.lengths)[:, None]
+    return H
+
+
+def update_activations(
+    problem: Problem,
+    convolution: Convolution,
+    H: np.ndarray,
+    active: np.ndarray | None = None,
+    norms: np.ndarray | None = None,
+    is_fit: bool = False,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Run one round on the `active` sequences, in place.
+
+    `norms`, those of the columns of `H`, switch on the cross-orthogonality penalty. Returns each
+    sequence's objective before the round, and by how much the round lowers it.
+    """
+    layout = problem.layout
+    if problem.objective.multiplicative:
+        blocks = layout.blocks if active is None else layout.select(active)
+        # All pieces of a sequence start from the same values, as in the textbook update.
+        before = H.copy() if len(layout.pieces) > layout.n_sequences else H
+        totals = problem.per_sequence(
+            lambda block: _multiply(problem, convolution, block, before, H, norms), blocks
+        )
+    else:
+        colours = problem.colours if active is None else layout.colours(active)
+        totals = sum(  # type: ignore[assignment]
+            problem.per_sequence(
+                lambda block: _descend(problem, convolution, block, H, norms, is_fit), blocks
+            )
+            for blocks in colours
+            if blocks
+        )
+    return totals[:, 0], totals[:, 1]
+
+
+def encode(
+    problem: Problem, atoms: np.ndarray, max_iter: int, tol: float
+) -> tuple[np.ndarray, int]:
+    """Return the activations in the solver's units, and how many sequences had not converged."""
+    convolution, H = problem.convolution(atoms), initial_activations(problem, atoms)
+    active = problem.everything.copy()
+    for _ in range(max_iter):
+        subset = None if active.all() else active
+        objectives, gains = update_activations(problem, convolution, H, subset)
+        if tol > 0:
+            active &= gains > tol * np.maximum(objectives, problem.negligible)
+            if not active.any():
+                break
+    return H, int(active.sum())
+
+
+def _objectives(
+    problem: Problem, block: Block, frame_losses: np.ndarray, H: np.ndarray
+) -> np.ndarray:
+    objectives = block.sum_frames(frame_losses)
+    if problem.alpha.any():
+        l1 = (block.sum_rows(H) * problem.alpha).sum(axis=1)
+        objectives += problem.alpha_factors[block.sequences] * l1
+    return objectives
+
+
+def _overlap_penalty(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    data: np.ndarray,
+    norms: np.ndarray | None,
+) -> np.ndarray:
+    if norms is None:
+        return np.empty((0, 0), data.dtype)
+    weights = penalties.overlap_weights(block, data, convolution, norms)
+    return (problem.objective.orthogonality * weights).astype(data.dtype)
+
+
+def _descend(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    norms: np.ndarray | None,
+    is_fit: bool,
+) -> np.ndarray:
+    """Choose a working set from the full gradient, and sweep it."""
+    is_kl = problem.objective.beta == 1
+    data, local = problem.data(block), block.rows(H)
+    state = convolution.synthesize(local, sparse=not problem.is_dense)
+    pull, frame_losses = losses.pull_and_losses(data, state, problem.objective.beta)
+    objectives = _objectives(problem, block, frame_losses, local)
+    if problem.sweeps_all:
+        gains = dense_sweeps(
+            local, data, state, convolution.flat, convolution.gram, block.pieces,
+            problem.layout.run, 2 if is_fit else 4, 1 if block.n_lags > 1 else 4,
+        )  # fmt: skip
+        block.write_rows(local, H)
+        return np.stack([objectives, gains], axis=1)
+    descent = convolution.correlate(pull)
+    extra = _overlap_penalty(problem, convolution, block, data, norms)
+    if extra.size:
+        descent -= extra
+    factors = problem.alpha_factors[block.sequences]
+    if problem.is_smooth:
+        descent += np.subtract(*penalties.smoothness_parts(block, local, problem.smoothness, problem.smoothness_factors))
+    masses = convolution.sums if is_kl else convolution.squared_norms
+    weights = np.where(masses > 0, masses, np.inf) ** -0.5
+    entries, ends = sweeps.choose_entries(
+        local, descent, problem.alpha, factors, weights, block.pieces, P["new"]
+    )
+    gains = sweeps.sweep(
+        is_kl, local, data, state, sweeps.complete_windows(data, block.n_lags),
+        convolution.flat, convolution.spans, masses,
+        problem.alpha, extra, factors, problem.smoothness,
+        problem.smoothness_factors[block.sequences], block.pieces, entries, ends,
+        P["fitsweeps" if is_fit else "sweeps"], losses.model_floor(data.dtype), P["omega"],
+    )  # fmt: skip
+    block.write_rows(local, H)
+    return np.stack([objectives, gains], axis=1)
+
+
+def _multiply(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    before: np.ndarray,
+    H: np.ndarray,
+    norms: np.ndarray | None,
+) -> np.ndarray:
+    """One multiplicative update, with both parts summed over lags (Fagot et al., 2019)."""
+    objective = problem.objective
+    data, local = problem.data(block), block.rows(before)
+    model = convolution.synthesize(local)
+    objectives = _objectives(problem, block, losses.frame_losses(data, model, objective.beta), local)
+    negative, positive = losses.gradient_parts(data, model, objective.beta)
+    up = convolution.correlate(negative)
+    down = convolution.over(positive.shape[1]).correlate(positive)
+    if norms is not None:
+        down += _overlap_penalty(problem, convolution, block, data, norms)
+    if problem.is_smooth:
+        others, own = penalties.smoothness_parts(block, local, problem.smoothness, problem.smoothness_factors)
+        up, down = up + others, down + own
+    exponent = losses.step_exponent(objective.beta, problem.is_smooth)
+    factors = problem.alpha_factors[block.sequences]
+    gains = multiply_rows(local, up, down, problem.alpha, factors, exponent, block.pieces)
+    block.write_rows(local, H)
+    return np.stack([objectives, gains], axis=1)

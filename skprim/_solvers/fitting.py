@@ -1,0 +1,130 @@
+"""Alternating between atoms and activations."""
+
+from __future__ import annotations
+
+import copy
+from typing import Self
+
+import numpy as np
+
+from skprim._kernels.updates import scale_columns
+from skprim._solvers.activations import P, initial_activations, update_activations
+from skprim._solvers.atoms import choose_step
+from skprim._solvers.problem import Problem
+from skprim._solvers.starts import atom_norms, atoms_at
+
+
+class Fit:
+    """A factorisation in progress, in the solver's units. No iteration raises its objective.
+
+    An iteration steps the atoms, carries them further along their last move, and
+    improves the activations. If that overshoots, it is done again without the momentum.
+    """
+
+    atoms_carry_scale = False
+
+    def __init__(
+        self, problem: Problem, atoms: np.ndarray, n_fixed: int = 0, H: np.ndarray | None = None
+    ) -> None:
+        self.problem, self.atoms, self.n_fixed = problem, atoms, n_fixed
+        self.method = choose_step(problem, n_fixed)
+        self.H = self.first_activations() if H is None else H
+        self.norms: np.ndarray | None = None
+        self.n_iter = 0
+        objective = problem.objective
+        # The cross-orthogonality penalty changes as it goes, so it cannot tell an overshoot.
+        self._is_accelerated = not (objective.multiplicative or objective.orthogonality)
+        self._momentum = P["mom"]
+        self._last_atoms: np.ndarray | None = None
+        self._last_H = np.zeros_like(self.H) if self._is_accelerated else self.H
+        if H is None and not objective.multiplicative:
+            self.improve_activations()
+        self.measure()
+
+    def first_activations(self) -> np.ndarray:
+        return initial_activations(self.problem, self.atoms)
+
+    def improve_activations(self, bold: bool = True) -> None:
+        """Unless `bold`, this must not raise the objective."""
+        convolution = self.problem.convolution(self.atoms)
+        update_activations(self.problem, convolution, self.H, norms=self.norms, is_fit=True)
+
+    def measure(self, is_last: bool = False) -> None:
+        """Bring the objective up to date, and the statistics if another step is to come."""
+        self.survey = self.method.collect(self.problem, self.atoms, self.H, self.norms, is_last)
+        self.objective = self.survey.objective(self.problem)
+        if self.problem.objective.orthogonality:
+            self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)
+
+    def atom_scales(self, atoms: np.ndarray) -> np.ndarray:
+        """What each atom is divided by, and its activations multiplied by."""
+        scales = atom_norms(atoms).astype(atoms.dtype)
+        scales[: len(atoms) if self.atoms_carry_scale else self.n_fixed] = 1
+        return scales
+
+    def iterate(self, is_last: bool = False) -> None:
+        before = self.objective
+        stepped = self.method.step(self.problem, self.atoms)
+        for _ in range(self.method.n_repeats - 1):
+            self.method.collect(self.problem, stepped, self.H, self.norms)
+            stepped = self.method.step(self.problem, stepped)
+        self.n_iter += 1
+        if self._is_accelerated:
+            self.move(stepped, 0.0 if self._last_atoms is None else self._momentum)
+            self.improve_activations()
+            self.measure(is_last)
+            if self.objective <= before:
+                self._momentum = min(P["ceil"], P["grow"] * self._momentum)
+                return
+            self._momentum = max(self._momentum / 1.5, 0.05)
+            self.H, self._last_H, stepped = self._last_H, self.H, self._last_atoms
+        self.move(stepped)
+        self.improve_activations(bold=False)
+        self.measure(is_last)
+
+    def move(self, stepped: np.ndarray, momentum: float = 0.0) -> np.ndarray:
+        """Go to `stepped` and beyond, with atoms at unit norm, and return their former norms."""
+        atoms = stepped
+        if momentum:
+            atoms = self.method.extrapolate(self._last_atoms, stepped, momentum)
+        scales = self.atom_scales(atoms)
+        self.atoms, self._last_atoms = (each / scales[:, None, None] for each in (atoms, stepped))
+        self.problem.by_rows(lambda r: scale_columns(self.H[r], scales, self._last_H[r]))
+        if self.norms is not None:
+            self.norms = self.norms * scales
+        return scales
+
+    def variant(self, atoms: np.ndarray, H: np.ndarray) -> Self:
+        """Return a fit of the same problem that goes on from other factors."""
+        other = copy.copy(self)
+        other.method, other.H = copy.copy(self.method), H
+        other._last_H = self._last_H if self._is_accelerated else H
+        other.move(atoms)
+        other.improve_activations()
+        other.measure()
+        return other
+
+    def error(self) -> float:
+        """``sqrt(2 * loss)``, in the data's units."""
+        scale = self.problem.gains[0] ** (-self.problem.objective.beta / 2)
+        return float(np.sqrt(2 * self.survey.loss) * scale)
+
+    def cost(self) -> float:
+        """What to compare starts by."""
+        return self.objective
+
+    def unused(self) -> np.ndarray:
+        """The learned atoms that explain nothing."""
+        is_unused = (self.survey.sums == 0) | ~self.atoms.any(axis=(1, 2))
+        return self.n_fixed + np.flatnonzero(is_unused[self.n_fixed :])
+
+    def revive(self) -> None:
+        """Replace unused atoms by the data that are explained worst. The loss stays as it is."""
+        unused = np.roll(self.unused(), self.n_iter)[: len(self.survey.worst)]
+        if len(unused) and not self.problem.objective.orthogonality:
+            rows = [row for _, row in sorted(self.survey.worst, reverse=True)][: len(unused)]
+            self.atoms = self.atoms.copy()
+            self.atoms[unused], self.H[:, unused] = atoms_at(self.problem, np.array(rows)), 0
+            self.method.forget(unused)
+            if self._last_atoms is not None:
+                self._last_atoms[unused], self._last_H[:, unused] = self.atoms[unused], 0

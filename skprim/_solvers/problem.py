@@ -1,0 +1,139 @@
+"""What a solver is asked to minimise, on what data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from skprim._kernels.blocks import observed_moments
+from skprim._solvers.blocks import Block, Layout, read_only
+from skprim._solvers.convolution import Convolution
+from skprim._solvers.losses import frame_losses
+from skprim._solvers.penalties import observed
+from skprim._solvers.spectral import fft_wins
+from skprim._threads import Threads
+
+RUN=[2]
+@dataclass(frozen=True)
+class Objective:
+    """A beta divergence and the penalties on the activations, in the data's own units."""
+
+    beta: float = 2.0
+    alpha: Any = 0.0  # a number, or one per atom
+    smoothness: Any = 0.0  # likewise
+    orthogonality: float = 0.0
+    multiplicative: bool = False
+
+    def for_atoms_over(self, norms: np.ndarray) -> Objective:
+        """Return the same objective for atoms divided, and activations multiplied, by `norms`."""
+        return replace(self, alpha=self.alpha / norms, smoothness=self.smoothness / norms**2)
+
+
+class Problem:
+    """Sequences to factorise, scaled so that float32 neither overflows nor underflows.
+
+    Solvers see the data times `gains`, one per sequence, and their activations are in those units.
+    `gain` is numbers, "shared" for one from all the data, or "own" for one from each.
+    """
+
+    def __init__(
+        self,
+        X: np.ndarray,
+        offsets: np.ndarray,
+        shape: tuple[int, ...],
+        lag: int,
+        objective: Objective,
+        threads: Threads,
+        gain: Any = "own",
+    ) -> None:
+        self.X, self.offsets, self.shape, self.lag = read_only(X), offsets, shape, lag
+        self.objective, self.threads, self.lengths = objective, threads, np.diff(offsets)
+        self.counts, sums, squares = observed_moments(self.X, offsets).T
+        if isinstance(gain, str):
+            pooled = (self.counts, squares) if gain == "own" else (self.counts.sum(), squares.sum())
+            gain = _inverse_rms(*pooled)
+        self.gains = np.full(len(self.lengths), gain, float)
+        self.means = self.gains * sums / np.maximum(self.counts, 1)
+        self.energies = self.gains**2 * squares
+        self.alpha = np.broadcast_to(objective.alpha, shape[:1]).astype(X.dtype)
+        self.alpha_factors = self.gains ** (objective.beta - 1)
+        self.smoothness = np.broadcast_to(objective.smoothness, shape[:1]).astype(X.dtype)
+        self.smoothness_factors = self.gains ** (objective.beta - 2)
+        self.is_smooth = bool(self.smoothness.any())
+        # An FFT's rounding errors would swamp the small values that other losses divide by.
+        self.allows_fft = objective.beta == 2 or not objective.multiplicative
+        # They also depend on a sequence's neighbours, so sequences do not share an FFT's block.
+        pack = not fft_wins(shape, 1e5)
+        is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
+        self.is_dense = is_plain and not objective.multiplicative
+        _, n_lags, n_features = shape
+        self.sweeps_all = self.is_dense and objective.beta == 2 and n_lags <= 32 and pack
+        run = max(1, RUN[0] * (n_lags - 1)) if self.sweeps_all else 1
+        self.layout = Layout(offsets, shape, lag, pack, run)
+        self.everything = np.ones(len(self.lengths), bool)
+
+    @cached_property
+    def colours(self) -> list[list[Block]]:
+        return self.layout.colours(self.everything)
+
+    @cached_property
+    def negligible(self) -> np.ndarray:
+        """Each sequence's loss at which a fit is as good as exact: 1% of a constant model's."""
+        variation = self.energies - self.counts * self.means**2
+        return 0.005 * np.maximum(variation, 1e-4 * self.energies)
+
+    def part(self, first: int, last: int, threads: Threads) -> Problem:
+        """Return the same problem on a run of its sequences."""
+        offsets = self.offsets[first : last + 1]
+        X, gains = self.X[offsets[0] : offsets[-1]], self.gains[first:last]
+        return Problem(X, offsets - offsets[0], self.shape, self.lag, self.objective, threads, gains)
+
+    def convolution(self, atoms: np.ndarray) -> Convolution:
+        return Convolution(atoms, self.allows_fft)
+
+    def data(self, block: Block) -> np.ndarray:
+        return block.frames(self.X, self.gains)
+
+    def per_sequence(self, function: Callable[[Block], Any], blocks: list[Block]) -> np.ndarray:
+        """Run `function` on the blocks in threads, and add up its per-piece values."""
+        return self.layout.per_sequence(blocks, self.threads.map(function, blocks))
+
+    def losses(self, atoms: np.ndarray, H: np.ndarray, sparse: bool) -> np.ndarray:
+        """Return each sequence's divergence, in the solver's units."""
+        convolution = self.convolution(atoms)
+
+        def measure(block: Block) -> np.ndarray:
+            model = convolution.synthesize(block.rows(H), sparse)
+            return block.sum_frames(frame_losses(self.data(block), model, self.objective.beta))
+
+        return self.per_sequence(measure, self.layout.blocks)
+
+    def by_rows(self, function: Callable[[slice], Any]) -> None:
+        """Run `function` on runs of rows that cover the data, in threads."""
+        step = 2**20 // self.shape[0] + 1
+        self.threads.map(function, [slice(i, i + step) for i in range(0, len(self.X), step)])
+
+    def shares(self, atoms: np.ndarray, H: np.ndarray) -> np.ndarray:
+        """Return the inner product of the data with each atom's part, over the data's energy."""
+        convolution = self.convolution(atoms)
+
+        def overlap(block: Block) -> np.ndarray:
+            overlaps = convolution.correlate(observed(self.data(block)))[block.owned]
+            return np.einsum("nk,nk->k", overlaps, block.rows(H)[block.owned])
+
+        found = np.sum(self.threads.map(overlap, self.layout.blocks), axis=0, dtype=float)
+        return np.maximum(found, 0) / (self.energies.sum() or 1)
+
+    def to_data_units(self, H: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        """Undo the gains, in place, on activations that were found for atoms over `norms`."""
+        H /= norms.astype(H.dtype)
+        H *= np.repeat((1 / self.gains).astype(H.dtype), self.lengths)[:, None]
+        return H
+
+
+def _inverse_rms(counts: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.where(squares > 0, counts, 1) / np.where(squares > 0, squares, 1))

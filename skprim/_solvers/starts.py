@@ -1,0 +1,72 @@
+"""Atoms taken from the data, to start a fit or to replace unused ones."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skprim._solvers.convolution import windows
+from skprim._solvers.problem import Problem
+
+
+def atom_norms(atoms: np.ndarray) -> np.ndarray:
+    """Return the L2 norms, with 1 for an empty atom. Works at any scale."""
+    norms = np.sqrt(np.einsum("ktf,ktf->k", atoms, atoms, dtype=float))
+    return np.where(norms > 0, norms, 1)
+
+
+def unit_atoms(atoms: np.ndarray, dtype: np.dtype, norms: np.ndarray | None = None) -> np.ndarray:
+    norms = atom_norms(atoms) if norms is None else norms
+    return np.ascontiguousarray(atoms / norms.astype(atoms.dtype)[:, None, None], dtype)
+
+
+def data_windows(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    """Return the scaled data around `rows`, with each channel's mean where there are none."""
+    n_lags = problem.shape[1]
+    found = windows(problem.X, problem.offsets, rows, n_lags, n_lags // 2) * problem.gains[0]
+    seen = ~np.isnan(found)
+    means = np.nansum(found, axis=(0, 1)) / np.maximum(seen.sum(axis=(0, 1)), 1)
+    return np.where(seen, found, means)
+
+
+def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:
+    """Return unit atoms like the data around `rows`, with no zero for an update to stick at."""
+    found = data_windows(problem, rows)
+    return unit_atoms(found + 0.01 * found.mean() + 1e-6, problem.X.dtype)
+
+
+def sample_atoms(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """Choose windows that are strong and unlike each other, in the manner of k-means++."""
+    n_atoms, n_frames = problem.shape[0], len(problem.X)
+    size = problem.shape[1] * problem.shape[2]
+    n_candidates = min(n_frames, max(2 * n_atoms, min(8 * n_atoms + 64, 2**20 // size)))
+    rows = rng.choice(n_frames, n_candidates, replace=False)
+    pool = data_windows(problem, rows).reshape(n_candidates, size).astype(np.float32)
+    energies = np.einsum("ip,ip->i", pool, pool)
+    unexplained, chosen = energies.copy(), []
+    for draw in rng.random(n_atoms):
+        weights = np.cumsum(np.maximum(unexplained, 0) + 1e-6 * energies.mean() + 1e-30, dtype=float)
+        pick = int(np.searchsorted(weights, draw * weights[-1]))
+        chosen.append(pick)
+        overlaps = np.einsum("ip,p->i", pool, pool[pick])
+        np.minimum(unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained)
+    # Windows share the data's mean, which would make them nearly collinear and the fit slow. So
+    # keep what stands out, most of all in the middle, where the pattern should come to lie.
+    found, n_lags = pool[chosen].reshape(n_atoms, *problem.shape[1:]), problem.shape[1]
+    means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
+    taper = np.hanning(n_lags + 2)[1:-1, None]
+    atoms = unit_atoms((np.maximum(found - means, 0) * taper) ** 2, np.dtype(float))
+    # No zero, at which a multiplicative update would stick, and no two atoms equal.
+    return unit_atoms(atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype)
+
+
+def class_atoms(
+    problem: Problem, codes: np.ndarray, n_classes: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Start atom `k` as a mean of windows around frames of class ``k % n_classes``."""
+    atoms = np.empty(problem.shape, problem.X.dtype)
+    n_windows = 200 if len(atoms) == n_classes else 5  # atoms of one class must differ
+    for k in range(len(atoms)):
+        rows = np.flatnonzero(codes == k % n_classes)
+        chosen = rng.choice(rows if len(rows) else len(codes), n_windows)
+        atoms[k] = data_windows(problem, chosen).mean(axis=0)
+    return atoms

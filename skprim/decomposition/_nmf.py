@@ -1,0 +1,201 @@
+"""Convolutive NMF with any beta divergence."""
+
+from __future__ import annotations
+
+from typing import Any, Self
+
+import numpy as np
+
+from skprim._batch import Batch, check_batch
+from skprim._checks import check_count, check_real
+from skprim._solvers.fitting import Fit
+from skprim._solvers.problem import Objective, Problem
+from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
+from skprim._solvers.convolution import pad_atoms
+from skprim.decomposition._base import check_alpha, check_atoms, check_objective
+from skprim.decomposition._learner import Learner
+
+
+class ConvolutiveNMF(Learner):
+    """Convolutive non-negative matrix factorisation.
+
+    Learns short patterns (atoms) and when they occur (activations `H`), by minimising
+    ``loss + sum(alpha * H) + smoothness / 2 * sum(diff(H) ** 2)``. Learned atoms have unit norm.
+    NaN marks a missing value.
+
+    Parameters
+    ----------
+    n_components : int, default=None
+        The number of atoms, fixed ones included. None learns one per channel.
+    n_lags : int, default=10
+        The length of an atom, in frames.
+    beta_loss : str or float, default="frobenius"
+        "frobenius" (2), "kullback-leibler" (1), "itakura-saito" (0), or any beta.
+    alpha : float or array of shape (n_components,), default=0.0
+        The weight of the L1 penalty on the activations.
+    fixed_components : array of shape (n_fixed, n_lags, n_features), or a list, default=None
+        Atoms that are not learned. They come first in `components_`, unchanged; shorter ones are
+        padded with zeros.
+    orthogonality : float, default=0.0
+        The weight of seqNMF's cross-orthogonality penalty, which makes atoms compete for a
+        pattern, so that spare ones stay empty. It acts while the atoms are learned.
+    smoothness : float, default=0.0
+        The weight of the penalty on changes of an activation from frame to frame.
+    solver : {"auto", "cd", "mu"}, default="auto"
+        Coordinate descent, or the textbook multiplicative updates. "auto" takes the first for
+        the Frobenius and Kullback-Leibler losses.
+    init : array of shape (n_components, n_lags, n_features), default=None
+        Atoms to start from. They keep their order, and are not re-centred. None starts from
+        windows of the data.
+    n_init : int or "auto", default="auto"
+        The number of starts, of which the best is kept. "auto" takes up to five while they are
+        cheap, and one if `tol` is 0 or the start is given.
+    warm_start : bool, default=False
+        Whether `fit` starts from the atoms of the last fit.
+    anchor : {"center", "onset"}, default="center"
+        Whether an activation marks the middle of its atom or, as in the papers, its first frame.
+    max_iter : int, default=1000
+        The most iterations per start, and per sequence in `transform`.
+    tol : float, default=1e-3
+        Stop when iterations lower the objective by less than this fraction. 0 never stops early.
+    n_jobs : int, default=None
+        The number of threads. None is every core, or a joblib worker's share. Results are the same.
+    random_state : int, RandomState or None, default=None
+        Seeds the starts.
+    verbose : bool, default=None
+        Whether to report progress on standard error. None does so for long fits on a terminal.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_lags, n_features)
+        The atoms. Learned ones are in order of the variance that they explain.
+    explained_variance_ratio_ : ndarray of shape (n_components,)
+        The share of the data's sum of squares that each atom explains.
+    reconstruction_err_ : float
+        ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
+    n_iter_ : int
+        The iterations that led to the atoms kept.
+    n_components_, n_frames_seen_ : int
+        The number of atoms, and of frames that they were learned from.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim import ConvolutiveNMF
+    >>> X = np.zeros((40, 3))
+    >>> X[5:8] = X[20:23] = np.eye(3)
+    >>> model = ConvolutiveNMF(1, 3, random_state=0).fit(X)
+    >>> np.flatnonzero(model.transform(X) > 0.5)
+    array([ 6, 21])
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = None,
+        n_lags: int = 10,
+        beta_loss: str | float = "frobenius",
+        alpha: Any = 0.0,
+        fixed_components: Any = None,
+        *,
+        orthogonality: float = 0.0,
+        smoothness: float = 0.0,
+        solver: str = "auto",
+        init: Any = None,
+        n_init: int | str = "auto",
+        warm_start: bool = False,
+        anchor: str = "center",
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool | None = None,
+    ) -> None:
+        super().__init__(
+            n_components, n_lags, init, n_init, warm_start, anchor, max_iter, tol, n_jobs,
+            random_state, verbose,
+        )  # fmt: skip
+        self.beta_loss = beta_loss
+        self.alpha = alpha
+        self.fixed_components = fixed_components
+        self.orthogonality = orthogonality
+        self.smoothness = smoothness
+        self.solver = solver
+
+    def fit(self, X: Any, y: Any = None, *, initial_activations: Any = None) -> Self:
+        """Learn the atoms.
+
+        Parameters
+        ----------
+        X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+            Non-negative sequences.
+        y : ignored
+        initial_activations : the same kind as `X`, with `n_components` columns, default=None
+            Activations to start from, for the atoms in `init`.
+        """
+        batch = self._check_input(X, reset=True)
+        fixed, H = self._fixed_atoms(), self._check_start(batch, initial_activations)
+        return self._fit(batch, y, len(fixed) + batch.frames.shape[1], H, len(fixed))
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Improve the atoms with one batch of sequences, in memory that does not grow.
+
+        Parameters
+        ----------
+        X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+            Non-negative sequences. `reconstruction_err_` then describes this batch.
+        y : ignored
+        """
+        batch = self._check_input(X, reset=not hasattr(self, "components_"))
+        return self._partial_fit(batch, len(self._fixed_atoms()) + batch.frames.shape[1], None)
+
+    def _check_start(self, batch: Batch, activations: Any) -> np.ndarray | None:
+        if activations is None:
+            return None
+        start = check_batch(None, activations, dtype=batch.frames.dtype, non_negative=True)
+        is_aligned = np.array_equal(start.offsets, batch.offsets)
+        if self.init is None or not is_aligned or start.frames.shape[1] != len(self.init):
+            raise ValueError(
+                "initial_activations needs the atoms in init, a column for each of them, and a "
+                "row for each frame of X."
+            )
+        return start.frames
+
+    def _fixed_atoms(self) -> np.ndarray:
+        n_lags, n_features = check_count(self.n_lags, "n_lags"), self.n_features_in_
+        if self.fixed_components is None:
+            return np.empty((0, n_lags, n_features), np.float32)
+        fixed = check_atoms(self.fixed_components, "fixed_components", self.anchor)
+        n_atoms = len(fixed) if self.n_components is None else self.n_components
+        if len(fixed) > check_count(n_atoms, "n_components") or fixed.shape[1] > n_lags or fixed.shape[2] != n_features:
+            raise ValueError(
+                f"fixed_components has shape {fixed.shape}. It needs X's {n_features} channels, at "
+                f"most n_lags={n_lags} lags, and at most n_components={n_atoms} atoms: "
+                "n_components counts the fixed atoms too."
+            )
+        return pad_atoms([*fixed, np.zeros((n_lags, n_features), fixed.dtype)], self.anchor)[:-1]
+
+    def _objective(self, n_atoms: int) -> Objective:
+        return check_objective(
+            self.beta_loss,
+            self.solver,
+            alpha=check_alpha(self.alpha, n_atoms),
+            smoothness=np.full(n_atoms, check_real(self.smoothness, "smoothness")),
+            orthogonality=check_real(self.orthogonality, "orthogonality"),
+        )
+
+    def _learning_objective(self, n_atoms: int) -> Objective:
+        fixed, norms = self._fixed_atoms(), np.ones(n_atoms)
+        norms[: len(fixed)] = atom_norms(fixed)
+        return self._objective(n_atoms).for_atoms_over(norms)
+
+    def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, H: Any) -> Fit:
+        fixed, dtype = self._fixed_atoms(), problem.X.dtype
+        start = np.array(sample_atoms(problem, rng) if atoms is None else atoms, float)
+        start[: len(fixed)] = fixed
+        if H is not None:
+            H = H * (problem.gains[0] * atom_norms(start)).astype(dtype)
+        return Fit(problem, unit_atoms(start, dtype), len(fixed), H)
+
+    def _components(self, fit: Fit) -> np.ndarray:
+        # The wider type, so that the fixed atoms keep every bit.
+        return np.concatenate([self._fixed_atoms(), fit.atoms[fit.n_fixed :]])
