@@ -5,6 +5,8 @@ from skprim.recognition._hmm import GaussianHMMRecognizer
 from skprim.recognition._labels import NMDLabelLearner
 from skprim.recognition._labels_baselines import OLSLabelLearner, SourceLabelMapper
 from skprim.recognition._scoring import keyword_accuracy, keyword_counts
+from skprim.recognition._separator import SpeechSeparator
+from skprim.recognition._sparse import SparseRecognizer
 
 __all__ = [
     "Decoding",
@@ -13,6 +15,8 @@ __all__ = [
     "NMDLabelLearner",
     "OLSLabelLearner",
     "SourceLabelMapper",
+    "SparseRecognizer",
+    "SpeechSeparator",
     "Transcript",
     "grid_grammar",
     "keyword_accuracy",

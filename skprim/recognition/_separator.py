@@ -1,0 +1,214 @@
+"""Factorising noisy speech with speech atoms and the recording's own noise atoms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, clone
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skprim._segments import Segments
+from skprim._threads import Threads
+from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
+from skprim.decomposition._dictionaries_base import observed_mean
+from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, apply_mel_mask, mel_spectrogram
+from skprim.recognition._recognizer import check_utterances, speech_spans
+
+T = TypeVar("T")
+
+
+class Factors(NamedTuple):
+    """One utterance's factorisation, with its bands equalised."""
+
+    mixture: np.ndarray
+    activations: np.ndarray
+    atoms: np.ndarray
+    n_speech_atoms: int
+
+    @property
+    def speech_activations(self) -> np.ndarray:
+        return self.activations[:, : self.n_speech_atoms].copy()
+
+    def speech_mask(self) -> np.ndarray:
+        is_speech = np.arange(len(self.atoms)) < self.n_speech_atoms
+        return soft_masks(self.activations, self.atoms, is_speech)[True]
+
+
+class SpeechSeparator(BaseEstimator):
+    """Explain each utterance with speech atoms, and noise atoms cut from the sound around it.
+
+    The loss is Kullback-Leibler with an L1 penalty. A recording without context is explained
+    by speech atoms alone.
+
+    Parameters
+    ----------
+    dictionary : estimator, default=None
+        Builds the speech atoms from frames and their states. None is ``ClassDictionary(25)``.
+    n_noise_atoms : int, default=250
+        The most windows to take from the context, evenly spaced. Each is as long as
+        `n_noise_lags`.
+    n_noise_lags : int, default=25
+        The length of the noise atoms.
+    context : int, default=500
+        The most frames to use on each side of the speech. Other intervals are never context.
+    alpha, noise_alpha : float, default=0.1 and 0.085
+        The penalties on speech and noise activations, relative to the mean L1 norm of the
+        speech atoms.
+    max_iter, tol, n_jobs
+        As in `ConvolutiveCoder`.
+
+    Attributes
+    ----------
+    dictionary_ : estimator
+        The fitted speech dictionary.
+    band_weights_ : ndarray of shape (n_features,)
+        Gains that give each band of the training speech the same power. Atoms include them.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim import Segments
+    >>> from skprim.decomposition import ClassDictionary
+    >>> from skprim.recognition import SpeechSeparator
+    >>> separator = SpeechSeparator(ClassDictionary(1), n_noise_lags=1, alpha=0, noise_alpha=0)
+    >>> separator = separator.fit([np.array([[1.0, 1.0]])], [[0]])
+    >>> hum_then_both = Segments([np.array([[0.0, 3.0], [2.0, 5.0]])], [[[1, 2]]])
+    >>> speech, noise = separator.separate(hum_then_both)
+    >>> speech[0].round()
+    array([[2., 2.]])
+    """
+
+    def __init__(
+        self,
+        dictionary: Any = None,
+        *,
+        n_noise_atoms: int = 250,
+        n_noise_lags: int = 25,
+        context: int = 500,
+        alpha: float = 0.1,
+        noise_alpha: float = 0.085,
+        max_iter: int = 1000,
+        tol: float = 1e-3,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.dictionary = dictionary
+        self.n_noise_atoms = n_noise_atoms
+        self.n_noise_lags = n_noise_lags
+        self.context = context
+        self.alpha = alpha
+        self.noise_alpha = noise_alpha
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Sequence[ArrayLike]) -> Self:
+        """Build the speech atoms.
+
+        Parameters
+        ----------
+        X : Segments, or list of arrays of shape (n_frames, n_features)
+            Magnitude spectrograms of clean speech. An interval is the speech of one utterance.
+        y : list of arrays
+            For each utterance, the state of each frame of its speech.
+        """
+        for name in ("n_noise_atoms", "n_noise_lags"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
+        check_scalar(self.context, "context", Integral, min_val=0)
+        for name in ("alpha", "noise_alpha"):
+            check_scalar(getattr(self, name), name, Real, min_val=0)
+        spans = speech_spans(check_utterances(self, X, reset=True, non_negative=True))
+        levels = np.sqrt(observed_mean(np.concatenate(spans, dtype=np.float64) ** 2))
+        if not levels.any():
+            raise ValueError("The training speech is silent or missing. Check its intervals.")
+        # The floor keeps a band without speech from amplifying noise without bound.
+        self.band_weights_ = (1 / np.maximum(levels, 1e-3 * levels.max())).astype(spans[0].dtype)
+        dictionary = ClassDictionary(25) if self.dictionary is None else clone(self.dictionary)
+        if dictionary.anchor != "center":
+            raise ValueError("The dictionary's atoms must be centred. Give it anchor='center'.")
+        self.dictionary_ = dictionary.fit([span * self.band_weights_ for span in spans], y)
+        return self
+
+    def _map(self, function: Callable[[Factors], T], X: Any) -> list[T]:
+        """Factorise each utterance, and keep only what `function` makes of it."""
+        check_is_fitted(self)
+        X = check_utterances(self, X, non_negative=True)
+        bounds, speech = X.flat_bounds, self.dictionary_.components_
+        is_free = X.frame_intervals() < 0
+        unit = float(speech.sum(dtype=np.float64)) / len(speech)
+
+        def factorize(i: int) -> T:
+            start, stop = bounds[i]
+            first, last = X.offsets[X.sequence_index[i] :][:2]
+            before = np.logical_and.accumulate(is_free[first:start][::-1][: self.context]).sum()
+            after = np.logical_and.accumulate(is_free[stop:last][: self.context]).sum()
+            frames = X.frames[start - before : stop + after] * self.band_weights_
+            left, mixture, right = np.split(frames, [before, before + stop - start])
+            noise = context_atoms([left, right], self.n_noise_atoms, self.n_noise_lags)
+            atoms = _stack_centred(speech, noise)
+            coder = ConvolutiveCoder(
+                atoms,
+                beta_loss="kullback-leibler",
+                alpha=unit * np.repeat([self.alpha, self.noise_alpha], [len(speech), len(noise)]),
+                max_iter=self.max_iter,
+                tol=self.tol,
+                n_jobs=1,
+            )
+            (activations,) = coder.transform([mixture])
+            return function(Factors(mixture, activations, atoms, len(speech)))
+
+        with Threads(self.n_jobs) as threads:
+            return threads.map(factorize, range(len(X)))
+
+    def transform(self, X: Any) -> list[np.ndarray]:
+        """Return the ``(n_frames, n_speech_atoms)`` activations over each utterance's speech."""
+        return self._map(lambda factors: factors.speech_activations, X)
+
+    def separate(self, X: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Return the speech and the noise in each interval, as spectrograms that add up to it."""
+        masks = self._map(Factors.speech_mask, X)
+        spans = speech_spans(check_utterances(self, X))
+        return (
+            [span * mask for span, mask in zip(spans, masks, strict=True)],
+            [span * (1 - mask) for span, mask in zip(spans, masks, strict=True)],
+        )
+
+    def separate_audio(
+        self,
+        audio: ArrayLike,
+        rate: float,
+        speech: tuple[float, float],
+        *,
+        max_frequency: float = MAX_FREQUENCY,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the speech and the noise in a recording, as audio that adds up to it.
+
+        Parameters
+        ----------
+        audio, rate, max_frequency
+            As in `mel_spectrogram`, which must have made the training spectrograms.
+        speech : (float, float)
+            Where the speech starts and ends, in seconds. The rest is noise.
+        """
+        check_is_fitted(self)
+        bands = mel_spectrogram(
+            audio, rate, n_bands=self.n_features_in_, max_frequency=max_frequency
+        )
+        start, stop = (round(time * FRAME_RATE) for time in speech)
+        X, mask = Segments([bands], [[[start, stop]]]), np.zeros_like(bands)
+        (mask[start:stop],) = self._map(Factors.speech_mask, X)
+        voice = apply_mel_mask(audio, rate, mask, max_frequency=max_frequency)
+        return voice, np.asarray(audio, dtype=voice.dtype) - voice
+
+
+def _stack_centred(*groups: np.ndarray) -> np.ndarray:
+    n_lags = max(group.shape[1] for group in groups)
+    padded = []
+    for group in groups:
+        first = n_lags // 2 - group.shape[1] // 2
+        padded.append(np.pad(group, [(0, 0), (first, n_lags - first - group.shape[1]), (0, 0)]))
+    return np.concatenate(padded)
