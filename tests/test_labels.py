@@ -9,6 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from skprim import NMDLabelLearner, Segments
+from skprim.decomposition import ClassDictionary
+from skprim.features.audio import FRAME_RATE, mel_spectrogram
+from skprim.io import read_audio, read_labels
 from skprim.recognition import OLSLabelLearner, SourceLabelMapper
 
 LOSSES = ["frobenius", "kullback-leibler"]
@@ -175,7 +178,7 @@ def test_source_labels_follow_equation_4():
         ({"n_lags": 10**9}, "GiB"),
         ({"beta_loss": "itakura-saito"}, "beta_loss must be"),
         ({"alpha": -1}, "alpha"),
-        ({"alpha": np.nan}, "NaN"),
+        ({"alpha": np.nan}, "finite"),
         ({"max_iter": 0}, "max_iter"),
         ({"anchor": "middle"}, "anchor must be"),
     ],
@@ -200,3 +203,27 @@ def test_bad_targets_are_named():
 @parametrize_with_checks([NMDLabelLearner(1), OLSLabelLearner(1)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.fixture(scope="module")
+def speech(data_dir):
+    """Activations of phone-centred atoms in real sentences, and each frame's phone."""
+    pytest.importorskip("librosa")
+    spectra, phones = [], []
+    for path in sorted((data_dir / "arctic-slt" / "wav").iterdir())[:120]:
+        spectrum = np.sqrt(mel_spectrogram(*read_audio(path), n_bands=20))
+        labels = read_labels(data_dir / "arctic-slt" / "lab" / f"{path.stem}.lab")
+        bounds = labels.to_frames(FRAME_RATE, len(spectrum))
+        spectra.append(np.concatenate([spectrum[start:stop] for start, stop in bounds]))
+        phones.append(labels.names.repeat(bounds[:, 1] - bounds[:, 0]))
+    return ClassDictionary(10, alpha=0.01, tol=1e-2).fit_transform(spectra, phones), phones
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("max_iter", [4, 30])
+def test_one_pass_over_real_speech_comes_within_5_percent_of_the_batch_loss(speech, loss, max_iter):
+    H, y = speech
+    whole, streamed = (NMDLabelLearner(10, beta_loss=loss, max_iter=max_iter) for _ in range(2))
+    for start in range(0, len(H), 10):
+        streamed.partial_fit(H[start : start + 10], y[start : start + 10])
+    assert divergence(streamed, H, y) < 1.05 * divergence(whole.fit(H, y), H, y)

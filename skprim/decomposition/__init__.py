@@ -1,7 +1,37 @@
 """The factorisers, ways to build a dictionary, and model selection."""
 
+from skprim.decomposition._clusters import ClusterDictionary
 from skprim.decomposition._coder import ConvolutiveCoder
+from skprim.decomposition._dictionaries import ClassDictionary, ExemplarDictionary, context_atoms
+from skprim.decomposition._dictionaries_variable import VariableLengthDictionary
 from skprim.decomposition._nmf import ConvolutiveNMF
 from skprim.decomposition._nmfsc import ConvolutiveNMFSC
+from skprim.decomposition._selection import (
+    AtomMatch,
+    Stability,
+    aic_search,
+    match_atoms,
+    restart_stability,
+)
+from skprim.decomposition._selection_significance import Significance, atom_significance
+from skprim.decomposition._separation import separate, soft_masks
 
-__all__ = ["ConvolutiveCoder", "ConvolutiveNMF", "ConvolutiveNMFSC"]
+__all__ = [
+    "AtomMatch",
+    "ClassDictionary",
+    "ClusterDictionary",
+    "ConvolutiveCoder",
+    "ConvolutiveNMF",
+    "ConvolutiveNMFSC",
+    "ExemplarDictionary",
+    "Significance",
+    "Stability",
+    "VariableLengthDictionary",
+    "aic_search",
+    "atom_significance",
+    "context_atoms",
+    "match_atoms",
+    "restart_stability",
+    "separate",
+    "soft_masks",
+]

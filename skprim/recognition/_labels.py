@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import warnings
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_scalar
 
 from skprim._batch import FLOATS, check_batch
+from skprim._checks import check_beta, check_count, check_real
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.labels import Products, Statistics, Targets, compress_rows, learn_labels
 from skprim._threads import Threads
 from skprim.recognition._labels_base import LabelMapper, check_targets, label_support
-
-_BETAS = {"frobenius": 2, 2: 2, "kullback-leibler": 1, 1: 1}
 
 
 class NMDLabelLearner(LabelMapper):
@@ -138,16 +135,15 @@ class NMDLabelLearner(LabelMapper):
         return self
 
     def _check_parameters(self) -> int:
-        check_scalar(self.alpha, "alpha", Real, min_val=0, max_val=np.finfo(np.float32).max)
-        check_scalar(self.tol, "tol", Real, min_val=0)
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        if np.isnan(self.alpha + self.tol):
-            raise ValueError("alpha and tol must not be NaN. Use 0 to switch either off.")
-        if self.beta_loss not in list(_BETAS):
+        check_real(self.alpha, "alpha")
+        check_real(self.tol, "tol")
+        check_count(self.max_iter, "max_iter")
+        beta = check_beta(self.beta_loss)
+        if beta not in (1, 2):
             raise ValueError(
                 f'beta_loss must be "frobenius" or "kullback-leibler", got {self.beta_loss!r}.'
             )
-        return _BETAS[self.beta_loss]
+        return int(beta)
 
     def _merge_classes(
         self, seen: np.ndarray, targets: Targets, declared: Any, first: bool

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import Tags, check_array, check_scalar
+from sklearn.utils import Tags, check_array
 
 from skprim._batch import check_batch
+from skprim._checks import check_real
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.labels import Products, compress_rows
 from skprim._threads import Threads
@@ -129,7 +129,7 @@ class OLSLabelLearner(LabelMapper):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn the label matrices; `X` and `y` are as in `NMDLabelLearner.fit`."""
-        check_scalar(self.alpha, "alpha", Real, min_val=0)
+        check_real(self.alpha, "alpha")
         batch = check_batch(self, X, reset=True, non_negative=True)
         classes, targets = check_targets(batch, y, type(self).__name__)
         support = label_support(self.n_lags, batch.frames.shape[1], len(classes), self.anchor)

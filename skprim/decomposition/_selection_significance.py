@@ -1,0 +1,132 @@
+"""Whether an atom's timing recurs in data that it was not fitted to."""
+
+from __future__ import annotations
+
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from skprim._batch import check_batch
+from skprim._checks import check_count
+from skprim._solvers.convolution import correlate
+from skprim._threads import Threads
+from skprim.decomposition._base import check_atoms, check_channels
+from skprim.decomposition._dictionaries_base import observed_mean, unit_rows
+
+# Overlaps and shuffled atoms are made in batches of about this many values.
+_BATCH_VALUES = 2**22
+# An atom with this share of its energy in one channel has no timing between channels to test.
+_ONE_CHANNEL = 0.999
+
+
+class Significance(NamedTuple):
+    """The test's result for each atom.
+
+    Attributes
+    ----------
+    significant : ndarray of shape (n_atoms,)
+        Whether it passes, after Bonferroni's correction for the number of atoms tested.
+    pvalues : ndarray of shape (n_atoms,)
+        The p-value before that correction; 1 for an atom that is empty or uses one channel.
+    skewness : ndarray of shape (n_atoms,)
+        The statistic.
+    """
+
+    significant: np.ndarray
+    pvalues: np.ndarray
+    skewness: np.ndarray
+
+
+def atom_significance(
+    atoms: Any,
+    X: Any,
+    *,
+    level: float = 0.05,
+    n_shuffles: int | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = None,
+) -> Significance:
+    """Test each atom on held-out data against copies with shuffled timing.
+
+    An atom whose pattern recurs overlaps the data strongly at a few moments, so its overlap over
+    time is skewed. The null copies shift each channel circularly by a random number of lags
+    (Mackevicius et al., 2019). What is tested is therefore the timing between channels.
+
+    Parameters
+    ----------
+    atoms : array of shape (n_atoms, n_lags, n_features)
+        The atoms, such as a factoriser's `components_`.
+    X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+        Data that the atoms were **not** fitted to. NaN counts as the channel's mean.
+    level : float, default=0.05
+        The accepted chance that any atom passes by luck.
+    n_shuffles : int, default=None
+        Null copies per atom. None is 999, or as many more as the corrected level needs.
+    n_jobs : int, default=None
+        The number of threads. None uses every core.
+    random_state : int, RandomState or None, default=None
+        Seeds the shuffles.
+
+    Returns
+    -------
+    Significance
+        `significant`, `pvalues` and `skewness`, each with a value per atom.
+
+    Examples
+    --------
+    >>> from skprim.datasets import make_planted_sequences
+    >>> from skprim.decomposition import atom_significance
+    >>> X, atoms, _ = make_planted_sequences(n_features=20, noise=0.1, random_state=0)
+    >>> atom_significance(atoms, X, random_state=0).significant
+    array([ True,  True,  True])
+    """
+    atoms = unit_rows(check_atoms(atoms, "atoms", "center")).astype(np.float32)
+    batch = check_batch(None, X, allow_nan=True)
+    check_channels(batch, atoms)
+    if min(atoms.shape[1:]) < 2:
+        raise ValueError(
+            "The test is of the timing between channels, so it needs two lags and two channels "
+            "or more. Compare such models by their score."
+        )
+    if not 0 < level < 1:
+        raise ValueError(f"level must be between 0 and 1, got {level!r}.")
+    energies = np.sum(atoms**2, axis=1)
+    tested = np.flatnonzero(energies.max(axis=1) < _ONE_CHANNEL * energies.sum(axis=1))
+    needed = ceil(max(len(tested), 1) / level)
+    if n_shuffles is None:
+        n_shuffles = max(999, 2 * needed)
+    check_count(n_shuffles, "n_shuffles, to reach this level,", least=needed - 1)
+
+    # Centred, so that a gap or the end of a sequence is no event.
+    centred = np.nan_to_num(batch.frames - observed_mean(batch.frames), copy=False)
+    centred = (centred / (np.abs(centred).max() or 1)).astype(np.float32)
+    _, n_lags, n_features = atoms.shape
+    seeds = check_random_state(random_state).randint(2**31 - 1, size=len(atoms))
+    n_batches = ceil(n_shuffles / max(16, _BATCH_VALUES // max(len(centred), atoms[0].size)))
+    pvalues, skewness = np.ones(len(atoms)), np.zeros(len(atoms))
+
+    def test(k: int) -> None:
+        shifts = np.random.default_rng(seeds[k]).integers(n_lags, size=(n_shuffles + 1, n_features))
+        shifts[0] = 0
+        statistics = []
+        for some in np.array_split(shifts, n_batches):
+            lags = (np.arange(n_lags)[:, None] - some[:, None]) % n_lags
+            copies = atoms[k][lags, np.arange(n_features)]
+            statistics.append(_skewness(correlate(centred, copies, batch.offsets, n_lags // 2)))
+        values = np.concatenate(statistics)
+        # Copies that differ from the atom by rounding alone are ties.
+        skewness[k], pvalues[k] = values[0], np.mean(values >= values[0] - 1e-5)
+
+    with Threads(n_jobs) as threads:
+        threads.map(test, tested.tolist())
+    return Significance(pvalues * max(len(tested), 1) <= level, pvalues, skewness)
+
+
+def _skewness(overlaps: np.ndarray) -> np.ndarray:
+    overlaps -= overlaps.mean(axis=0, dtype=np.float64).astype(overlaps.dtype)
+    powers = overlaps * overlaps
+    variance = powers.mean(axis=0, dtype=np.float64)
+    powers *= overlaps
+    return powers.mean(axis=0, dtype=np.float64) / np.where(variance > 0, variance, 1) ** 1.5

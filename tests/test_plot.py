@@ -1,0 +1,108 @@
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from skprim import AIBQuantizer, NMDLabelLearner, Segments, plot
+from skprim.datasets import make_planted_sequences
+from skprim.decomposition import ExemplarDictionary
+from skprim.recognition import Grammar
+
+plt = pytest.importorskip("matplotlib.pyplot")
+NAMES = ["ul_x", "ul_y", "tt_x", "tt_y"]
+SEQUENCES = make_planted_sequences(2, 150, 4, noise=0.3, missing=0.02, random_state=0)[0]
+X = Segments(SEQUENCES, [[[0, 70], [70, 150]], [[10, 40], [40, 90]]])
+Y = ["a", "b", "c", "c"]
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="module", params=[1, 3, 250])
+def model(request):
+    return ExemplarDictionary(request.param, 5, alpha=0.05, random_state=0).fit(X, Y)
+
+
+def test_each_atom_gets_a_tile(model, tmp_path):
+    n_atoms = len(model.components_)
+    heatmaps = plot.AtomsDisplay.from_estimator(model, feature_names=NAMES)
+    atom = model.components_[-1]
+    assert len(heatmaps.ax_.images) == n_atoms
+    assert_allclose(heatmaps.ax_.images[-1].get_array(), atom.T / atom.max())
+    lines = plot.AtomsDisplay.from_estimator(model, kind="trajectories")
+    assert len(lines.ax_.collections[1].get_segments()) == 4 * n_atoms
+    paths = plot.SensorPathsDisplay.from_estimator(model, NAMES, recordings=X)
+    assert len(paths.ax_.collections[1].get_segments()) == 2 * n_atoms
+    paths.save(tmp_path / "new folder" / "paths.png")
+    assert plt.imread(tmp_path / "new folder" / "paths.png").std() > 0
+    assert not plt.fignum_exists(paths.figure_.number)
+
+
+def test_sensor_paths_restore_position_and_range():
+    atoms = [[[0, 0, 0, 0], [1, 1, 0, 0]]]
+    recordings = np.array([[0, 0, 10, 0], [1, 3, 11, 3]])
+    display = plot.SensorPathsDisplay(atoms, {"ul": (0, 1), "tt": (2, 3)}, recordings=recordings)
+    lip, tongue = display.plot().ax_.collections[1].get_segments()
+    across, up = lip[1] - lip[0]
+    assert up == pytest.approx(3 * across)
+    assert tongue[0, 0] > lip[:, 0].max()
+    assert plot.SensorPathsDisplay.pair_channels(["TTx", "TTy", "TTz", "rms"]) == {"TT": (0, 2)}
+
+
+def test_factorization_shows_the_chosen_sequence_and_its_labels(model):
+    display = plot.FactorizationDisplay.from_estimator(model, X, Y, sequence=1, frame_rate=100)
+    display.figure_.canvas.draw()
+    assert_array_equal(display.ax_.images[0].get_array().filled(np.nan), SEQUENCES[1].T)
+    assert display.ax_.get_xlim() == (0, 1.5)
+    (top,) = display.axes_["activations"].child_axes
+    assert [label.get_text() for label in top.get_xticklabels()] == ["c", "c"]
+    assert_allclose(top.get_xticks(), [0.25, 0.65])
+
+
+def test_a_lone_peak_survives_in_a_long_sequence():
+    frames = np.zeros((50_000, 2))
+    frames[12_345, 1] = 1
+    display = plot.FactorizationDisplay(frames, np.zeros((9, 2, 2)), np.zeros((50_000, 9))).plot()
+    assert display.ax_.images[0].get_array().sum() == 1
+
+
+def test_errors_per_channel_class_and_sequence(model):
+    assert plot.ReconstructionErrorDisplay.from_estimator(model, X, Y).rmse.shape == (3, 4)
+    assert len(plot.ReconstructionErrorDisplay.from_estimator(model, X).ax_.patches) == 4
+    histogram = plot.UnexplainedVarianceDisplay.from_estimator(model, X).ax_
+    assert sum(bar.get_height() for bar in histogram.patches) == 2
+
+
+def test_labels_and_likelihoods(model):
+    H = model.transform(X)
+    learner = NMDLabelLearner(5).fit(H, Y)
+    k = learner.components_.sum(axis=(1, 2)).argmax()
+    image = plot.LabelMatrixDisplay.from_estimator(learner, atoms=[k]).ax_.images[0].get_array()
+    assert_allclose(image, learner.components_[k].T / learner.components_[k].max())
+    scores = np.log(learner.transform(H.sequences[0]) + 1e-3)
+    decoding = Grammar(["go"], n_states=3).decode(scores)
+    display = plot.LikelihoodDisplay.from_estimator(learner, H.sequences[0], decoding)
+    assert_array_equal(display.ax_.lines[0].get_ydata(), decoding.states)
+    with pytest.raises(ValueError, match="logarithms"):
+        plot.LikelihoodDisplay(scores)
+
+
+def test_information_curve_marks_the_cut_on_given_axes():
+    quantizer, ax = AIBQuantizer(4, random_state=0).fit(X, Y), plt.subplots()[1]
+    assert plot.InformationCurveDisplay.from_estimator(quantizer, ax=ax).ax_ is ax
+    assert_allclose(ax.lines[1].get_xydata(), [[4, quantizer.information_[-4] / np.log(2)]])
+
+
+def test_mistakes_are_named(monkeypatch):
+    with pytest.raises(ValueError, match="3 feature_names"):
+        plot.AtomsDisplay(np.ones((1, 2, 4)), feature_names=NAMES[:3])
+    with pytest.raises(ValueError, match="no sensors"):
+        plot.SensorPathsDisplay(np.ones((1, 2, 4)), {})
+    with monkeypatch.context() as patch:
+        patch.setitem(sys.modules, "matplotlib.pyplot", None)
+        with pytest.raises(ImportError, match=r"skprim\[plot\]"):
+            plot.AtomsDisplay(np.ones((1, 2, 4))).plot()
