@@ -6,10 +6,13 @@ from skprim._kernels import kernel
 
 
 @kernel
-def span_means(frames: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: np.ndarray) -> None:
+def span_means(
+    frames: np.ndarray, starts: np.ndarray, stops: np.ndarray, normalize: bool, out: np.ndarray
+) -> None:
     """Fill `out[i]` with the mean of each span `[starts[i, s], stops[i, s])`, side by side.
 
-    NaN is left out, and the mean of nothing is zero.
+    NaN is left out, and the mean of nothing is zero. `normalize` takes signed square roots, and
+    scales each row to unit length.
     """
     n_features = frames.shape[1]
     total, count = np.empty(n_features), np.empty(n_features)
@@ -26,3 +29,10 @@ def span_means(frames: np.ndarray, starts: np.ndarray, stops: np.ndarray, out: n
             means = out[i, s * n_features :]
             for f in range(n_features):
                 means[f] = total[f] / max(count[f], 1.0)
+        if normalize:
+            row, mass = out[i, : starts.shape[1] * n_features], 0.0
+            for j in range(len(row)):
+                mass += abs(row[j])
+            gain = out.dtype.type(1 / np.sqrt(mass) if mass > 0 else 0)
+            for j in range(len(row)):
+                row[j] = np.copysign(np.sqrt(abs(row[j])) * gain, row[j])

@@ -13,7 +13,22 @@ from skprim._batch import check_batch
 from skprim.features._intervals import channel_names
 
 
-class SignSplitter(FrameTransformer):
+class _ChannelMap(FrameTransformer):
+    """A fixed map of the channels, which learns only their number."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Note the number of channels."""
+        check_batch(self, X, reset=True, allow_nan=True)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class SignSplitter(_ChannelMap):
     """Make signed channels non-negative: the positive parts, then the negative parts.
 
     Unlike a shift to [0, 1], this leaves no constant offset for every atom to carry. Centre the
@@ -26,11 +41,6 @@ class SignSplitter(FrameTransformer):
     array([[2., 0.],
            [0., 3.]])
     """
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Note the number of channels."""
-        check_batch(self, X, reset=True, allow_nan=True)
-        return self
 
     def _transform(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -50,8 +60,35 @@ class SignSplitter(FrameTransformer):
         names = channel_names(self, input_features)
         return np.array([name + sign for sign in "+-" for name in names], dtype=object)
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+
+class VelocityAppender(_ChannelMap):
+    """Add each channel's change per frame as a further channel.
+
+    The change is the mean of the steps from the frame before and to the frame after. At the end of
+    a sequence or the edge of a gap it is the one step there is, and 0 if there is none, so NaN
+    does not spread.
+
+    Examples
+    --------
+    >>> from skprim.features import VelocityAppender
+    >>> VelocityAppender().fit_transform([[0.0], [1.0], [4.0]]).T
+    array([[0., 1., 4.],
+           [1., 2., 3.]])
+    """
+
+    def _transform(self, X: Any) -> Any:
+        check_is_fitted(self)
+        batch = check_batch(self, X, allow_nan=True)
+        frames = batch.frames
+        steps = np.diff(frames, axis=0, prepend=frames[:1], append=frames[-1:])
+        steps[batch.offsets] = np.nan
+        known = (~np.isnan(steps)).astype(frames.dtype)
+        steps[known == 0] = 0
+        velocities = (steps[:-1] + steps[1:]) / np.maximum(known[:-1] + known[1:], 1)
+        velocities[np.isnan(frames)] = np.nan
+        return batch.wrap(np.hstack([frames, velocities]))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Return the channels' names, then each with ``_velocity``."""
+        names = channel_names(self, input_features)
+        return np.array([*names, *(f"{name}_velocity" for name in names)], dtype=object)

@@ -88,12 +88,7 @@ class HACTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
 
     def _check(self, X: Any, reset: bool) -> tuple[Batch, np.ndarray]:
         batch = check_batch(self, X, reset=reset, dtype=np.float64, allow_nan=True)
-        codes = np.nan_to_num(batch.frames, nan=-1)
-        if np.any(codes != np.rint(codes)):
-            raise ValueError(
-                "X holds values that are not integer codes. Put AIBQuantizer before HACTransformer."
-            )
-        return batch, codes
+        return batch, np.fmax(batch.frames, -1)
 
     def transform(self, X: Any) -> sparse.csr_array:
         """Count the pairs and the single codes in each interval.
@@ -110,6 +105,10 @@ class HACTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         """
         check_is_fitted(self)
         batch, codes = self._check(X, reset=False)
+        if np.any(codes != np.rint(codes)):
+            raise ValueError(
+                "X holds values that are not integer codes. Put AIBQuantizer before HACTransformer."
+            )
         if codes.max() >= self.n_codes_:
             raise ValueError(
                 f"X holds code {codes.max():.0f}, but the codebook has {self.n_codes_} codes. "
@@ -120,7 +119,7 @@ class HACTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         lengths = np.minimum(bounds[:, 1] + self.context, limits[:, 1]) - starts
         blocks = [
             self._count(channel, starts, lengths, lag)
-            for channel in np.maximum(codes, -1).astype(np.int32).T
+            for channel in codes.astype(np.int32).T
             for lag in (*self.lags, 0)
         ]
         counts = sparse.hstack(blocks, format="csr")

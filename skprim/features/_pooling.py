@@ -7,6 +7,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
@@ -15,6 +16,8 @@ from skprim._batch import check_batch
 from skprim._kernels.pooling import span_means
 from skprim._limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
+
+_CHUNK_VALUES = 2**20
 
 
 class SegmentPooler(TransformerMixin, BaseEstimator):
@@ -31,6 +34,12 @@ class SegmentPooler(TransformerMixin, BaseEstimator):
         The lengths, in frames, of spans before and after the interval, nearest first.
     duration : bool, default=True
         Whether to add the logarithm of the interval's length as the last column.
+    normalize : bool, default=False
+        Whether to take the signed square root of the means and scale each row to unit length,
+        which suits a linear classifier on activations. The duration is then relative to the
+        geometric mean of the training intervals.
+    sparse_output : bool, default=False
+        Whether to return a sparse array. `LinearSVC` is much faster on sparse activations.
 
     Examples
     --------
@@ -45,20 +54,29 @@ class SegmentPooler(TransformerMixin, BaseEstimator):
     """
 
     def __init__(
-        self, n_parts: int = 3, *, context: Sequence[int] = (3,), duration: bool = True
+        self,
+        n_parts: int = 3,
+        *,
+        context: Sequence[int] = (3,),
+        duration: bool = True,
+        normalize: bool = False,
+        sparse_output: bool = False,
     ) -> None:
         self.n_parts = n_parts
         self.context = context
         self.duration = duration
+        self.normalize = normalize
+        self.sparse_output = sparse_output
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the settings and note the number of channels."""
+        """Check the settings and note the number of channels and the typical duration."""
         check_scalar(self.n_parts, "n_parts", Integral, min_val=1)
         check_frame_counts(self.context, "context")
-        check_batch(self, X, reset=True, allow_nan=True)
+        bounds, _ = interval_rows(check_batch(self, X, reset=True, allow_nan=True))
+        self._mean_log_duration = float(np.log(np.diff(bounds)).mean())
         return self
 
-    def transform(self, X: Any) -> np.ndarray:
+    def transform(self, X: Any) -> Any:
         """Pool each interval.
 
         Parameters
@@ -68,25 +86,34 @@ class SegmentPooler(TransformerMixin, BaseEstimator):
 
         Returns
         -------
-        ndarray of shape (n_intervals, n_spans * n_features + duration)
+        ndarray or sparse array of shape (n_intervals, n_spans * n_features + duration)
             The spans in order of time, with ``n_spans = n_parts + 2 * len(context)``.
         """
         check_is_fitted(self)
         batch = check_batch(self, X, allow_nan=True)
         bounds, limits = interval_rows(batch)
-        n_spans = self.n_parts + 2 * len(self.context)
-        shape = (len(bounds), n_spans * self.n_features_in_ + bool(self.duration))
+        n_columns = (self.n_parts + 2 * len(self.context)) * self.n_features_in_
+        step = max(1, _CHUNK_VALUES // n_columns if self.sparse_output else len(bounds))
         check_memory(
-            float(batch.frames.itemsize) * shape[0] * shape[1],
-            f"Pooling {shape[0]:,} intervals into {shape[1]:,} columns",
-            "Use fewer parts or channels",
+            float(batch.frames.itemsize) * step * n_columns,
+            f"Pooling {len(bounds):,} intervals into {n_columns:,} columns",
+            "Use fewer parts or channels, or sparse_output=True",
         )
-        pooled = np.empty(shape, dtype=batch.frames.dtype)
+        if not self.sparse_output:
+            return self._pool(batch.frames, bounds, limits)
+        chunks = [slice(start, start + step) for start in range(0, len(bounds), step)]
+        blocks = [self._pool(batch.frames, bounds[rows], limits[rows]) for rows in chunks]
+        return sparse.vstack(blocks, format="csr")
+
+    def _pool(self, frames: np.ndarray, bounds: np.ndarray, limits: np.ndarray) -> Any:
         starts, stops = (edge.clip(limits[:, :1], limits[:, 1:]) for edge in self._spans(bounds))
-        span_means(batch.frames, starts, stops, pooled)
+        n_columns = starts.shape[1] * frames.shape[1] + bool(self.duration)
+        pooled = np.empty((len(bounds), n_columns), dtype=frames.dtype)
+        span_means(frames, starts, stops, bool(self.normalize), pooled)
         if self.duration:
-            pooled[:, -1] = np.log(bounds[:, 1] - bounds[:, 0])
-        return pooled
+            typical = self._mean_log_duration if self.normalize else 0
+            pooled[:, -1] = np.log(bounds[:, 1] - bounds[:, 0]) - typical
+        return _compressed(pooled) if self.sparse_output else pooled
 
     def _spans(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         start, stop = bounds[:, :1], bounds[:, 1:]
@@ -113,3 +140,10 @@ class SegmentPooler(TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _compressed(dense: np.ndarray) -> sparse.csr_array:
+    """Several times faster than `csr_array(dense)`, with the int32 indices of `LinearSVC`."""
+    flat = np.flatnonzero(dense != 0).astype(np.int32)
+    row_starts = flat.searchsorted(np.arange(len(dense) + 1) * dense.shape[1]).astype(np.int32)
+    return sparse.csr_array((dense.take(flat), flat % dense.shape[1], row_starts), dense.shape)

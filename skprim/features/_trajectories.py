@@ -150,7 +150,7 @@ def _bridge(x: np.ndarray, missing: np.ndarray) -> np.ndarray:
 
 def _resample(x: np.ndarray, step: float) -> np.ndarray:
     """Interpolate linearly at every `step` frames; a whole step only picks frames."""
-    times = np.minimum(np.arange(int(np.ceil(len(x) / step))) * step, len(x) - 1)
+    times = np.minimum(np.arange(int(np.ceil(len(x) / step - 1e-9))) * step, len(x) - 1)
     before, after = np.floor(times).astype(int), np.ceil(times).astype(int)
     return x[before] + (times - before)[:, None] * (x[after] - x[before])
 

@@ -1,0 +1,205 @@
+"""Histograms, pooling, channel maps, preprocessing and metrics."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import mutual_info_score
+from sklearn.utils.estimator_checks import check_estimator
+
+from skprim import AIBQuantizer, HACTransformer, SegmentPooler, Segments, metrics
+from skprim.decomposition import ClusterDictionary
+from skprim.features import CachedTransform, SignSplitter, TrajectoryPreprocessor, VelocityAppender
+
+ORDER_MATTERS = dict.fromkeys(
+    ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
+    "neighbouring frames take part",
+)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "failures"),
+    [
+        (AIBQuantizer(4), {}),
+        (HACTransformer(), {}),
+        (SegmentPooler(context=()), {}),
+        (SegmentPooler(normalize=True, sparse_output=True), ORDER_MATTERS),
+        (SignSplitter(), {}),
+        (VelocityAppender(), ORDER_MATTERS),
+        (TrajectoryPreprocessor(), ORDER_MATTERS),
+        (CachedTransform(SignSplitter()), {}),
+        (ClusterDictionary(6, n_lags=1), {}),
+    ],
+    ids=repr,
+)
+def test_estimator_checks(estimator, failures):
+    check_estimator(estimator, expected_failed_checks=failures, on_skip=None)
+
+
+def random_segments(seed, values):
+    rng = np.random.default_rng(seed)
+    sequences = [values(rng, (n, 2)) for n in rng.integers(1, 20, 4)]
+    intervals = [np.sort(rng.integers(0, len(x), (3, 2))) + np.array([0, 1]) for x in sequences]
+    X = Segments(sequences, intervals)[rng.permutation(12)]
+    return X, [
+        (X.sequences[i], *bounds) for i, bounds in zip(X.sequence_index, X.bounds, strict=True)
+    ]
+
+
+def named_rows(hac, X):
+    counts = hac.fit_transform(X).toarray()
+    names = hac.get_feature_names_out()
+    return [dict(zip(names[row > 0], row[row > 0], strict=True)) for row in counts]
+
+
+def test_histograms_by_eye():
+    X = Segments([np.array([[0], [1], [0], [1], [1], [2]])], [[[0, 5], [5, 6]]])
+    assert named_rows(HACTransformer((2,), normalize=False), X) == [
+        {"x0_lag2_0_0": 1, "x0_lag2_1_1": 1, "x0_lag2_0_1": 1, "x0_0": 2, "x0_1": 3},
+        {"x0_2": 1},
+    ]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_histograms_match_a_loop(seed):
+    X, intervals = random_segments(seed, lambda rng, shape: rng.integers(-1, 4, shape))
+    context, expected = seed % 3, []
+    for sequence, start, stop in intervals:
+        counts = Counter()
+        for c, codes in enumerate(sequence[max(start - context, 0) : stop + context].T):
+            counts.update(f"x{c}_{m}" for m in codes if m >= 0)
+            for lag in (1, 3):
+                pairs = zip(codes, codes[lag:], strict=False)
+                counts.update(f"x{c}_lag{lag}_{m}_{n}" for m, n in pairs if min(m, n) >= 0)
+        expected.append(counts)
+    hac = HACTransformer((1, 3), context=context, normalize=False)
+    assert named_rows(hac, X) == expected
+    raw, unit = hac.transform(X).toarray(), hac.set_params(normalize=True).transform(X)
+    assert_allclose(unit.toarray() ** 2 * raw.sum(axis=1, keepdims=True), raw)
+    assert unit.indices.dtype == np.int32
+
+
+@pytest.mark.parametrize(
+    ("hac", "codes", "message"),
+    [
+        (HACTransformer(), [[0.5]], "AIBQuantizer before"),
+        (HACTransformer(), [[100_000]], r"GiB.*fewer codes"),
+        (HACTransformer(n_codes=2), [[2]], "Set n_codes"),
+        (HACTransformer(lags=3), [[0]], "sequence of positive"),
+        (HACTransformer(lags=(0, 1)), [[0]], "sequence of positive"),
+    ],
+)
+def test_histogram_errors(hac, codes, message):
+    with pytest.raises(ValueError, match=message):
+        hac.fit_transform(codes)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_pooling_matches_a_loop(seed):
+    X, intervals = random_segments(seed, lambda rng, n: rng.choice([np.nan, 0, -2, 1, 7], n))
+    expected = []
+    for x, start, stop in intervals:
+        cuts = np.linspace(start, stop, 4).round(9)
+        spans = [(start - 3, start - 1), (start - 1, start)]
+        spans += zip(np.floor(cuts[:-1]).astype(int), np.ceil(cuts[1:]).astype(int), strict=True)
+        spans += [(stop, stop + 1), (stop + 1, stop + 3)]
+        parts = [x[max(a, 0) : max(b, 0)] for a, b in spans]
+        means = [np.nansum(p, 0) / np.maximum(np.isfinite(p).sum(0), 1) for p in parts]
+        expected.append([*np.ravel(means), np.log(stop - start)])
+    assert_allclose(SegmentPooler(context=(1, 2)).fit_transform(X), expected)
+
+    means, durations = np.array(expected)[:, :-1], np.array(expected)[:, -1]
+    pooler = SegmentPooler(context=(1, 2), normalize=True, sparse_output=True)
+    unit = pooler.fit_transform(X).toarray()
+    assert_allclose(unit[:, :-1] * abs(unit[:, :-1]) * abs(means).sum(1, keepdims=True), means)
+    assert_allclose(unit[:, -1], durations - durations.mean())
+
+
+def test_sign_split_is_undone():
+    x = np.array([[1.0, -2], [np.nan, 0]])
+    splitter = SignSplitter().fit(x)
+    assert_array_equal(splitter.transform(x), [[1, 0, 0, 2], [np.nan, 0, np.nan, 0]])
+    assert_array_equal(splitter.inverse_transform(splitter.transform(x)), x)
+
+
+def test_velocity_stops_at_gaps_and_at_the_ends_of_sequences():
+    sequences = [np.array(x)[:, None] for x in ([0.0, 1, 4, np.nan, 9], [100.0, 102], [7.0])]
+    velocities = np.concatenate(VelocityAppender().fit_transform(sequences))[:, 1]
+    assert_array_equal(velocities, [1, 2, 3, np.nan, 0, 2, 2, 0])
+
+
+def tone(hertz, n=1000, rate=500):
+    return np.sin(2 * np.pi * hertz * np.arange(n) / rate)[:, None]
+
+
+def test_the_filter_keeps_slow_movement_in_place_and_removes_fast():
+    out = TrajectoryPreprocessor(500).fit_transform(tone(5) + 0.1 * tone(90))
+    assert_allclose(out[5:-5], (tone(5)[::5][5:-5] + 1) / 2, atol=2e-3)
+
+
+def test_preprocessing_uses_training_statistics():
+    fitted = TrajectoryPreprocessor(500).fit([tone(5) + 1, tone(5) + 3])
+    assert fitted.mean_ == pytest.approx(2)
+    assert_allclose(fitted.transform(tone(5) / 2 - 40), tone(5)[::5] / 4 + 0.5, atol=2e-3)
+    loud = fitted.transform(tone(5) * 9)
+    assert (loud.min(), loud.max()) == (0, 1)
+
+
+def test_a_dropout_is_not_smeared():
+    clean = np.hstack([tone(5), tone(3), np.full((1000, 2), 0.1)])
+    fitted, broken = TrajectoryPreprocessor(500).fit(clean), clean.copy()
+    broken[400:500, 0] = broken[:, 3] = np.nan
+    expected = fitted.transform(clean)
+    assert not expected[:, 2:].any()
+    expected[80:100, 0] = expected[:, 3] = np.nan
+    out, far = fitted.transform(broken), np.r_[:75, 105:200]
+    assert_allclose(out, expected, atol=0.03)
+    assert_allclose(out[far], expected[far], atol=1e-3)
+
+
+@pytest.mark.parametrize(("rate", "lengths"), [(500, [21, 1]), (250, [41, 1]), (80, [127, 2])])
+def test_intervals_move_to_the_new_rate(rate, lengths):
+    X = Segments([tone(5, 101), tone(5, 1)], [[[0, 40], [40, 41], [100, 101]], [[0, 1]]])
+    out = TrajectoryPreprocessor(rate).fit_transform(X)
+    assert np.diff(out.offsets).tolist() == lengths
+    assert out.bounds[0].tolist() == [0, 4000 // rate]
+    assert np.all(out.durations > 0) and np.all(out.bounds[:3, 1] <= lengths[0])
+    assert_array_equal(out.frames, TrajectoryPreprocessor(rate).fit(X).transform(X).frames)
+
+
+def test_a_cutoff_that_would_alias_is_refused():
+    with pytest.raises(ValueError, match="under 50"):
+        TrajectoryPreprocessor(500, cutoff=60).fit(tone(5))
+
+
+def test_cluster_dictionary_finds_each_shape_of_each_class():
+    X = np.repeat(np.eye(3), 5, axis=0) * np.arange(1, 16)[:, None]
+    dictionary = ClusterDictionary(4, n_lags=1, random_state=0).fit(X, ["a"] * 10 + ["b"] * 5)
+    atoms = dictionary.components_[:, 0].argmax(axis=1)
+    assert sorted(zip(dictionary.atom_classes_, atoms, strict=True)) == [
+        ("a", 0),
+        ("a", 1),
+        ("b", 2),
+    ]
+
+
+def test_errors_by_hand():
+    X = Segments([[[0, 1], [2, np.nan]], [[4, 1], [8, 1]]])
+    model = X.with_frames(np.array([[1, 1], [2, 5], [4, 3], [6, 1]]))
+    assert_allclose(metrics.rmse_per_channel(X, model) ** 2, [5 / 4, 4 / 3])
+    classes, rmse = metrics.rmse_per_class(X, model, ["b", "a"])
+    assert classes.tolist() == ["a", "b"]
+    assert_allclose(rmse**2, [[2, 2], [0.5, 0]])
+    assert_allclose(metrics.fraction_of_variance_unexplained(X, model), [1 / 2, 8 / 8])
+    assert metrics.akaike_information_criterion(X, model, 3) == pytest.approx(7 * np.log(9 / 7) + 6)
+    with pytest.raises(ValueError, match="does not match"):
+        metrics.rmse_per_channel(X, model[[0]])
+
+
+def test_information_of_discrete_frames_is_exact():
+    rng = np.random.default_rng(0)
+    values = rng.integers(0, 9, 500)
+    labels = (values + rng.integers(0, 2, 500)) % 4
+    nats = mutual_info_score(values, values), mutual_info_score(values, labels)
+    assert_allclose(metrics.entropy_and_information(values[:, None], labels), nats / np.log(2))
