@@ -115,17 +115,16 @@ def project_sequences(
 
 @kernel
 def gradient_step(
-    Y: np.ndarray, descent: np.ndarray, sizes: np.ndarray, boosts: np.ndarray,
-    pieces: np.ndarray, V: np.ndarray,
-) -> None:  # fmt: skip
-    """``V = Y + boosts[piece] * sizes * descent``; `descent` alone is in local rows."""
+    Y: np.ndarray, descent: np.ndarray, sizes: np.ndarray, pieces: np.ndarray, V: np.ndarray
+) -> None:
+    """``V = Y + sizes * descent``; `descent` alone is in local rows."""
     width = V.shape[1]
     for i in range(len(pieces)):
-        boost, shift = splat(V, boosts[i]), pieces[i, SHIFT] * width
+        shift = pieces[i, SHIFT] * width
         for row in range(pieces[i, START], pieces[i, STOP]):
             for p in range(0, width, lanes(V)):
                 at, left = row * width + p, width - p
-                move = boost * load_first(sizes, p, left) * load_first(descent, at + shift, left)
+                move = load_first(sizes, p, left) * load_first(descent, at + shift, left)
                 store_first(V, at, load_first(Y, at, left) + move, left)
 
 

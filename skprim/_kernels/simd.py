@@ -175,6 +175,13 @@ def store_first(_: Any, array: Any, index: Any, value: Any, count: Any) -> Any:
     return types.void(array, types.intp, vector, types.intp), build
 
 
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    """The square root of each lane."""
+    name = f"llvm.sqrt.{vector.suffix}"
+    return vector(vector), lambda _, builder, __, args: _call(builder, name, vector.llvm, args)
+
+
 def _lane_wise(emit: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from skprim._kernels import sweeps
-from skprim._kernels.dense_sweeps import dense_sweeps
+from skprim._kernels import dense_sweeps, sweeps
+from skprim._kernels.blocks import LOW, SHIFT
+from skprim._kernels.simd import VECTOR_BYTES
 from skprim._kernels.updates import multiply_rows
 from skprim._solvers import losses, penalties
 from skprim._solvers.blocks import Block
@@ -103,40 +104,83 @@ def _descend(
     norms: np.ndarray | None,
     is_fit: bool,
 ) -> np.ndarray:
-    """Choose a working set from the full gradient, and sweep it."""
-    is_kl = problem.objective.beta == 1
+    """A few sweeps of coordinate descent; fewer in a fit, where the atoms are about to change."""
+    beta, n_sweeps = problem.objective.beta, P["fitsweeps"] if is_fit else 4
     data, local = problem.data(block), block.rows(H)
     state = convolution.synthesize(local, sparse=not problem.is_dense)
-    pull, frame_losses = losses.pull_and_losses(data, state, problem.objective.beta)
-    objectives = _objectives(problem, block, frame_losses, local)
-    if problem.sweeps_all:
-        gains = dense_sweeps(
-            local, data, state, convolution.flat, convolution.gram, block.pieces,
-            problem.layout.run, 2 if is_fit else 4, 1 if block.n_lags > 1 else 4,
-        )  # fmt: skip
-        block.write_rows(local, H)
-        return np.stack([objectives, gains], axis=1)
-    descent = convolution.correlate(pull)
-    extra = _overlap_penalty(problem, convolution, block, data, norms)
+    # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
+    in_lanes = problem.suits_lanes and (beta == 2 or is_fit)
+    if is_fit and in_lanes and beta == 1:
+        objectives = np.zeros(len(block.pieces))
+    else:
+        pull, frame_losses = losses.pull_and_losses(data, state, beta)
+        objectives = _objectives(problem, block, frame_losses, local)
+    if in_lanes:
+        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps)
+    else:
+        descent = convolution.correlate(pull)
+        extra = _overlap_penalty(problem, convolution, block, data, norms)
+        gains = _sweep_some(
+            problem, convolution, block, local, data, state, descent, extra, n_sweeps
+        )
+    block.write_rows(local, H)
+    return np.stack([objectives, gains], axis=1)
+
+
+def _sweep_all(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    data: np.ndarray,
+    state: np.ndarray,
+    n_sweeps: int,
+) -> np.ndarray:
+    run, n_lags, lanes = problem.layout.run, block.n_lags, VECTOR_BYTES // H.itemsize
+    n_runs = -(-len(H) // (run * lanes)) * lanes
+    gains, rows = np.zeros(n_runs, H.dtype), dense_sweeps.to_lanes(H, run, run, n_runs)
+    data, state = (dense_sweeps.to_lanes(a, run, run + n_lags - 1, n_runs) for a in (data, state))
+    owned = dense_sweeps.owned_in_lanes(block.pieces, run, gains)
+    shared = rows, data, state, owned, convolution.flat, convolution.gram, n_lags
+    if problem.objective.beta == 1:
+        dense_sweeps.sweep_kl(*shared, n_sweeps, losses.model_floor(H.dtype), gains)
+    elif n_lags > 1:
+        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, gains)
+    else:  # rows do not interact, so the Gram matrix is all that further passes need
+        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
+    dense_sweeps.from_lanes(rows, H)
+    return np.add.reduceat(gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float)
+
+
+def _sweep_some(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    data: np.ndarray,
+    state: np.ndarray,
+    descent: np.ndarray,
+    extra: np.ndarray,
+    n_sweeps: int,
+) -> np.ndarray:
+    """Choose a working set from the full gradient, and sweep it."""
+    is_kl, factors = problem.objective.beta == 1, problem.alpha_factors[block.sequences]
     if extra.size:
         descent -= extra
-    factors = problem.alpha_factors[block.sequences]
     if problem.is_smooth:
-        descent += np.subtract(*penalties.smoothness_parts(block, local, problem.smoothness, problem.smoothness_factors))
+        descent += np.subtract(*penalties.smoothness_parts(problem, block, H))
     masses = convolution.sums if is_kl else convolution.squared_norms
     weights = np.where(masses > 0, masses, np.inf) ** -0.5
     entries, ends = sweeps.choose_entries(
-        local, descent, problem.alpha, factors, weights, block.pieces, P["new"]
+        H, descent, problem.alpha, factors, weights, block.pieces, P["new"]
     )
-    gains = sweeps.sweep(
-        is_kl, local, data, state, sweeps.complete_windows(data, block.n_lags),
+    return sweeps.sweep(
+        is_kl, H, data, state, sweeps.complete_windows(data, block.n_lags),
         convolution.flat, convolution.spans, masses,
         problem.alpha, extra, factors, problem.smoothness,
         problem.smoothness_factors[block.sequences], block.pieces, entries, ends,
-        P["fitsweeps" if is_fit else "sweeps"], losses.model_floor(data.dtype), P["omega"],
+        n_sweeps, losses.model_floor(data.dtype), P["omega"],
     )  # fmt: skip
-    block.write_rows(local, H)
-    return np.stack([objectives, gains], axis=1)
 
 
 def _multiply(
@@ -158,7 +202,7 @@ def _multiply(
     if norms is not None:
         down += _overlap_penalty(problem, convolution, block, data, norms)
     if problem.is_smooth:
-        others, own = penalties.smoothness_parts(block, local, problem.smoothness, problem.smoothness_factors)
+        others, own = penalties.smoothness_parts(problem, block, local)
         up, down = up + others, down + own
     exponent = losses.step_exponent(objective.beta, problem.is_smooth)
     factors = problem.alpha_factors[block.sequences]

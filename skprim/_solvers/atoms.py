@@ -17,7 +17,7 @@ from skprim._kernels.simd import aligned_zeros
 from skprim._kernels.updates import add_sparse_gram, descend_atoms
 from skprim._solvers import losses, penalties
 from skprim._solvers.activations import P
-from skprim._solvers.blocks import Block, frame_buffer
+from skprim._solvers.blocks import Block, frame_buffer, observed
 from skprim._solvers.convolution import Convolution, add_window_sums
 from skprim._solvers.problem import Problem
 
@@ -110,7 +110,7 @@ class AtomStep:
             frame_losses = self._add_data(problem, block, data, model, local, *sums)
         if sums is not None and norms is not None:
             rivals = problem.objective.orthogonality * penalties.rival_activity(block, local, norms)
-            frames = penalties.observed(data)[owned.start :]
+            frames = observed(data)[owned.start :]
             self._add_linear(rivals[owned].astype(H.dtype), frames, block.n_lags, *sums)
         mine = local[owned]
         moments = np.zeros((3, H.shape[1]))

@@ -26,6 +26,11 @@ def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float = 0) ->
     return np.full(size + VECTOR_BYTES // 4, fill, dtype)[:size].reshape(n_frames, n_features)
 
 
+def observed(data: np.ndarray) -> np.ndarray:
+    """Return non-negative data with zeros where they are missing, as a `frame_buffer`."""
+    return np.fmax(data, 0, out=frame_buffer(*data.shape, data.dtype))
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     """Return a read-only view, so that numba compiles one version for all callers."""
     view = np.ascontiguousarray(array).view()

@@ -15,14 +15,14 @@ import numpy as np
 from skprim._kernels import hoyer as kernels
 from skprim._kernels.blocks import START, STOP
 from skprim._kernels.sweeps import subtract_from
-from skprim._solvers.activations import P, initial_activations, update_activations
+from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Problem
 from skprim._threads import Threads
 
-P.update(steps=4, up=1.3, down=.5, boost=2., warm=1, t0=2., top=30)
+_STEPS = 8  # gradient steps in an iteration of `encode`
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,6 @@ class _Group:
         self.problem = whole.part(first, last, whole.threads if self.is_long else Threads(1))
         self.sparseness, self.labels = sparseness, labels
         self.searches = np.zeros((last - first, 4, whole.shape[0]), whole.X.dtype)
-        self.boosts = np.full(last - first, P["boost"])
         if labels is not None:
             codes = labels.codes[self.rows, None]
             self.codes = read_only(np.where(codes < 0, np.nan, codes).astype(whole.X.dtype))
@@ -69,7 +68,7 @@ class _Group:
         losses = subtract_from(data, residual)
         descent = convolution.correlate(residual)
         if self.labels is not None:
-            codes = block.frames(self.codes, np.ones(len(self.boosts)))
+            codes = block.frames(self.codes, np.ones(len(self.searches)))
             losses += kernels.add_label_descent(
                 local, codes, self.labels.n_classes, self.weight, descent
             )
@@ -102,40 +101,38 @@ class _Group:
         )
 
     def descend(
-        self, convolution: Convolution, H: np.ndarray, n_rounds: int, tol: float, bold: bool
+        self,
+        convolution: Convolution,
+        H: np.ndarray,
+        n_steps: int,
+        tol: float = 0,
+        bold: bool = True,
     ) -> int:
         """Improve `H` in place, and return how many sequences had not converged.
 
-        Unless `bold`, steps have no momentum and the safe size, and none raises the loss.
+        Unless `bold`, steps have no momentum, and none raises the loss.
         """
         problem, H = self.problem, H[self.rows]
         Y, V, sizes = H.copy(), np.empty_like(H), self._step_sizes(convolution.atoms)
-        active, n = problem.everything.copy(), len(self.boosts)
-        streaks, last, best = np.full(n, P["t0"]), np.full(n, np.inf), np.full(n, np.inf)
-        boosts = self.boosts if bold else np.ones(n)
-        blocks, is_start = problem.layout.blocks, True
+        active, blocks = problem.everything.copy(), problem.layout.blocks
+        streaks, last, checked = (np.full(len(active), value) for value in (1, np.inf, np.inf))
         kept = {} if self.is_long else {block: problem.data(block) for block in blocks}
 
         def step(block: Block) -> np.ndarray:
             data = kept[block] if block in kept else problem.data(block)
             descent, losses = self._gradient(convolution, block, Y, data)
-            kernels.gradient_step(Y, descent, sizes, boosts[block.sequences], block.pieces, V)
+            kernels.gradient_step(Y, descent, sizes, block.pieces, V)
             return losses
 
-        for _ in range(n_rounds):
-            best_before = best
-            for _ in range(P["steps"]):
-                losses = problem.per_sequence(step, blocks)
-                if bold:
-                    fell = losses <= last
-                    streaks = np.where(fell, streaks + 1, 1)
-                    boosts[:] = np.clip(boosts * np.where(fell, P["up"], P["down"]), 1, P["top"])
-                # The start may not be sparse, so its loss says nothing.
-                last, is_start = np.where(is_start, np.inf, losses), False
-                best = np.minimum(best, last)
-                self._project(V, active, bold * (streaks - 1) / (streaks + 2), H, Y)
-            if tol > 0:
-                moving = best_before - best > tol * np.maximum(best, problem.negligible)
+        for number in range(1, n_steps + 1):
+            losses = problem.per_sequence(step, blocks)
+            streaks = np.where(losses <= last, streaks + 1, 0)  # a rise restarts the momentum
+            self._project(V, active, bold * streaks / (streaks + 3), H, Y)
+            if number > 1:  # the start may not be sparse, so its loss says nothing
+                last = losses
+            if tol > 0 and number % _STEPS == 0:
+                moving = abs(checked - losses) > tol * np.maximum(losses, problem.negligible)
+                checked = losses
                 if not moving[active].all():
                     active &= moving
                     blocks = problem.layout.select(active)
@@ -162,8 +159,7 @@ def _first_activations(problem: Problem, atoms: np.ndarray, labels: Labels | Non
     """The labels themselves, or a rough fit without the constraint."""
     if labels is None:
         H = initial_activations(problem, atoms)
-        for _ in range(P["warm"]):
-            update_activations(problem, problem.convolution(atoms), H)
+        update_activations(problem, problem.convolution(atoms), H)
         return H
     classes = np.arange(len(atoms)) % labels.n_classes
     shares = 1 / (np.bincount(classes)[classes] * atoms.shape[1])
@@ -181,7 +177,7 @@ def encode(
     """Return the activations in the solver's units, and how many sequences had not converged."""
     H, convolution = _first_activations(problem, atoms, labels), problem.convolution(atoms)
     groups = _make_groups(problem, sparseness, labels)
-    return H, sum(_each(problem, groups, lambda g: g.descend(convolution, H, max_iter, tol, True)))
+    return H, sum(_each(problem, groups, lambda g: g.descend(convolution, H, max_iter * _STEPS, tol)))
 
 
 class HoyerFit(Fit):
@@ -203,7 +199,9 @@ class HoyerFit(Fit):
 
     def improve_activations(self, bold: bool = True) -> None:
         convolution = self.problem.convolution(self.atoms)
-        _each(self.problem, self.groups, lambda g: g.descend(convolution, self.H, 1, 0, bold))
+        # Short runs while the atoms move fast; later, momentum needs room to build up.
+        n_steps = min(max(4, 2 * self.n_iter), 24)
+        _each(self.problem, self.groups, lambda g: g.descend(convolution, self.H, n_steps, bold=bold))
 
     def measure(self, is_last: bool = False) -> None:
         super().measure(is_last)

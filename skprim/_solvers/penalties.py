@@ -7,8 +7,9 @@ from scipy.ndimage import uniform_filter1d
 
 from skprim._kernels.blocks import HIGH, LOW, SHIFT
 from skprim._segments import concatenated_ranges
-from skprim._solvers.blocks import Block, frame_buffer
+from skprim._solvers.blocks import Block, observed
 from skprim._solvers.convolution import Convolution
+from skprim._solvers.problem import Problem
 
 
 def real_rows(block: Block) -> np.ndarray:
@@ -31,20 +32,14 @@ def squared_steps(block: Block, H: np.ndarray) -> np.ndarray:
     return (np.diff(H, axis=0, append=H[-1:]) * links(block)) ** 2
 
 
-def smoothness_parts(
-    block: Block, H: np.ndarray, weights: np.ndarray, factors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The negative and the positive part of that penalty's gradient, given a weight per atom."""
+def smoothness_parts(problem: Problem, block: Block, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The negative and the positive part of that penalty's gradient."""
     pieces = block.pieces
     piece = np.searchsorted(pieces[:, HIGH] + pieces[:, SHIFT], np.arange(len(H)), side="right")
-    after = (links(block) * factors[block.sequences[piece], None] * weights).astype(H.dtype)
+    factors = problem.smoothness_factors[block.sequences[piece], None]
+    after = (links(block) * factors * problem.smoothness).astype(H.dtype)
     before = np.roll(after, 1, axis=0)
     return after * np.roll(H, -1, axis=0) + before * np.roll(H, 1, axis=0), (after + before) * H
-
-
-def observed(data: np.ndarray) -> np.ndarray:
-    """Return the data with zeros where they are missing, as a `frame_buffer`."""
-    return np.fmax(data, 0, out=frame_buffer(*data.shape, data.dtype))
 
 
 def _near_others(block: Block, values: np.ndarray) -> np.ndarray:

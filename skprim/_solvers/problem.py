@@ -10,14 +10,13 @@ from typing import Any
 import numpy as np
 
 from skprim._kernels.blocks import observed_moments
-from skprim._solvers.blocks import Block, Layout, read_only
+from skprim._solvers.blocks import Block, Layout, observed, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.losses import frame_losses
-from skprim._solvers.penalties import observed
 from skprim._solvers.spectral import fft_wins
 from skprim._threads import Threads
 
-RUN=[2]
+
 @dataclass(frozen=True)
 class Objective:
     """A beta divergence and the penalties on the activations, in the data's own units."""
@@ -71,8 +70,8 @@ class Problem:
         is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
         self.is_dense = is_plain and not objective.multiplicative
         _, n_lags, n_features = shape
-        self.sweeps_all = self.is_dense and objective.beta == 2 and n_lags <= 32 and pack
-        run = max(1, RUN[0] * (n_lags - 1)) if self.sweeps_all else 1
+        self.suits_lanes = self.is_dense and n_lags <= 32 and pack
+        run = max(1, 2 * (n_lags - 1)) if self.suits_lanes else 1
         self.layout = Layout(offsets, shape, lag, pack, run)
         self.everything = np.ones(len(self.lengths), bool)
 
