@@ -88,9 +88,9 @@ def read_sound(path: Path) -> Signal:
 def _check_whole(sound: Any, head: bytes) -> None:
     """libsndfile reads what is left of a truncated file, and at most mentions it in its log."""
     log = sound.extra_info
-    sizes = re.search(r"(?:data|SSND|Data Size) *: (\d+) \(should be (\d+)\)", log)
+    sizes = re.search(r"(?:data|SSND|Data Size|riff|Riff size) *: (\d+) \(should be (\d+)\)", log)
     if sizes and int(sizes[2]) < int(sizes[1]) < _UNKNOWN_SIZE:
-        raise _truncated(int(sizes[1]), int(sizes[2]), "bytes of sound")
+        raise _truncated(int(sizes[1]), int(sizes[2]), "bytes")
     count = re.search(rb"sample_count -i (\d+)", head)
     if sound.format == "NIST" and count and int(count[1]) > sound.frames:
         raise _truncated(int(count[1]), sound.frames, "samples")

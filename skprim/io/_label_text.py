@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from skprim.io._cells import is_comment
 from skprim.io._files import read_lines
 from skprim.io._labels import Labels
 from skprim.io._signal import check_rate
@@ -27,18 +28,24 @@ def read_label_rows(path: Path, sample_rate: float | None) -> Labels:
     marker = next((i for i, (_, line) in enumerate(lines) if line == "#"), None)
     if marker is not None and path.suffix.lower() == ".lab":
         return _esps_labels(lines[:marker], lines[marker + 1 :])
-    rows = _checked([(number, _cells(line)) for number, line in lines if line[0] != "#"])
+    rows = _checked([(number, _cells(line)) for number, line in lines if not is_comment(line)])
     times = np.array([[_time(cell) for cell in cells[:2]] for _, cells in rows]).reshape(-1, 2)
-    names = [cells[2] for _, cells in rows]
     places = [f"line {number}" for number, _ in rows]
     if path.suffix.lower() != ".lab":
         _check_whole_numbers(rows)
         ticks = _GRID_RATE if path.suffix.lower() == ".align" else sample_rate or _TIMIT_RATE
-        return Labels(times / check_rate(ticks), names, places)
+        return Labels(times / check_rate(ticks), _names(rows), places)
     if times.size and times.max() >= _LEAST_HTK_END:
-        return _htk_labels(times / _HTK_RATE, names, places)
-    # Only HTK puts scores after the label; elsewhere further words belong to it.
-    return Labels(times, [" ".join(cells[2:]) for _, cells in rows], places)
+        return Labels(times / _HTK_RATE, [_htk_phone(cells[2]) for _, cells in rows], places)
+    return Labels(times, _names(rows), places)
+
+
+def _names(rows: list[Row]) -> list[str]:
+    """A label may have several words. Only HTK has scores and other levels after it."""
+    for number, cells in rows:
+        if any(_TIME.fullmatch(cell) for cell in cells[3:]):
+            raise ValueError(f"Line {number} has a number after its label. Keep three columns.")
+    return [" ".join(cells[2:]) for _, cells in rows]
 
 
 def _cells(line: str) -> list[str]:
@@ -61,7 +68,7 @@ def _time(cell: str) -> float:
 
 
 def _checked(rows: list[Row], layout: str = "start, end, label") -> list[Row]:
-    """Drop a title and column names, which hold no pair of numbers, and check all other rows."""
+    """Drop a title and column names, and check all other rows."""
     first = next((i for i, (_, cells) in enumerate(rows) if _starts_the_rows(cells)), 0)
     for number, cells in rows[first:]:
         if len(cells) < 3 or not all(_TIME.fullmatch(cell) for cell in cells[:2]):
@@ -74,13 +81,13 @@ def _checked(rows: list[Row], layout: str = "start, end, label") -> list[Row]:
 
 def _starts_the_rows(cells: list[str]) -> bool:
     is_time = [bool(_TIME.fullmatch(cell)) for cell in cells]
-    second_is_time = len(cells) == 3 and is_time[1] and any(map(str.isdigit, cells[0]))
-    return any(is_time[:1]) or second_is_time or sum(is_time[:3]) > 1
+    # A first row with one bad time must be refused, not taken for a title.
+    return any(is_time[:1]) or (len(cells) > 2 and is_time[1]) or sum(is_time[:4]) > 1
 
 
 def _check_whole_numbers(rows: list[Row]) -> None:
     for number, cells in rows:
-        if not all(re.fullmatch(r"\d+([.,]0)?", cell) for cell in cells[:2]):
+        if any(_time(cell) % 1 or re.search(r"[1-9]\d*[.,]000$", cell) for cell in cells[:2]):
             raise ValueError(
                 f"Line {number} has the times {cells[0]} and {cells[1]}, but this format counts "
                 "whole samples. Write plain integers, or rename a file in seconds to .lab."
@@ -109,10 +116,7 @@ def _esps_labels(header: list[tuple[int, str]], lines: list[tuple[int, str]]) ->
     return Labels(times, names, [f"line {number}" for number, _ in rows])
 
 
-def _htk_labels(times: np.ndarray, names: list[str], places: list[str]) -> Labels:
-    """Keep the centre phone of a full-context label or a triphone."""
-    phones = []
-    for name in names:
-        context = _HTS_PHONE.fullmatch(name)
-        phones.append(context[1] if context else name)
-    return Labels(times, phones, places)
+def _htk_phone(name: str) -> str:
+    """Return the centre phone of a full-context label or a triphone."""
+    context = _HTS_PHONE.fullmatch(name)
+    return context[1] if context else name

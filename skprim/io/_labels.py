@@ -51,7 +51,7 @@ class Labels:
                 f"Give a start and an end for each of the {len(self)} labels."
             )
         starts, ends = self.times.T
-        usable = ((self.times > -_MAX_OVERLAP) & (self.times < 1e12)).all(axis=1)
+        usable = (starts > -_MAX_OVERLAP) & (ends < 1e12)
         self._refuse(~usable, "has a negative or impossible time. Correct it")
         self._refuse(ends < starts, "ends before it starts. Correct its times")
         self._refuse(

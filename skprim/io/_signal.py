@@ -143,10 +143,10 @@ def timed_signal(data: np.ndarray, channels: tuple[str, ...], times: np.ndarray)
     if len(times) < 2:
         return Signal(data, None, channels, float(times.sum()))
     start, span, steps = float(times[0]), float(times[-1] - times[0]), np.diff(times)
-    usual_step = steps[steps < 1.5 * np.median(steps)].mean()
+    usual_step = steps[steps < 1.75 * np.median(steps)].mean()
     index = np.concatenate([[0], np.cumsum(np.maximum(np.round(steps / usual_step), 1))])
-    rate = index[-1] / span
-    jitter = np.abs((times - start) * rate - index).max()
+    period, lead = np.polyfit(index, times - start, 1)
+    rate, jitter = 1 / period, np.abs((times - start - lead) / period - index).max()
     if jitter > 0.3:
         return Signal(data, None, channels, start, times)
     if index[-1] >= len(data):

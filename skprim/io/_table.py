@@ -1,4 +1,4 @@
-"""Delimited tables, as programs and spreadsheets save them.
+"""Delimited tables: finding the names, the time and the channels.
 
 Rows come from the csv module and not from pandas, which pads a truncated row with missing
 values and cannot say on which line a cell stood.
@@ -8,90 +8,92 @@ from __future__ import annotations
 
 import csv
 import re
+import warnings
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 
-import numpy as np
-
+from skprim.io._cells import is_comment, is_missing, is_number, parse_numbers
 from skprim.io._files import read_lines
 from skprim.io._signal import Channels, Signal, channel_indices, numbered, timed_signal
 
-_MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "--undefined--"})
-_NUMBER = re.compile(r"[-+\u2212]?(\d[\d.,]*|[.,]\d+|inf)([eE][-+]?\d+)?", re.ASCII)
-_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_TIME_COLUMN = re.compile(r"(?:timestamps?|times?|t|(?=sec|ms))[\s_.(\[/]*(?:in )?(\w*)[)\]]?")
-_PER_SECOND = dict.fromkeys(("", "s", "sec", "secs", "seconds"), 1.0) | dict.fromkeys(
-    ("ms", "msec", "milliseconds"), 1000.0
-)
+_TIME_COLUMN = re.compile(r"(?:timestamps?|times?|t\b|t_|(?=sec))[\s_.(\[/]*(?:in )?(\w*)[)\]]?")
+_PER_SECOND = {
+    **dict.fromkeys(("", "s", "sec", "secs", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "milliseconds"), 1000.0),
+}
 _COUNTERS = ("", "index", "frame", "frames", "sample", "unnamed: 0")
 
 Row = tuple[int, list[str]]
+Column = tuple[str, ...]
 
 
 def read_table(path: Path, channels: Channels | None) -> Signal:
     """Read a column per channel. Columns that are not chosen may hold anything."""
-    rows = _split(read_lines(path))
-    names, rows = _header_and_body(rows)
-    clock = _time_column(names)
-    rows = _without_empty_rows(rows, timed=clock is not None)
-    lines = [number for number, _ in rows]
+    names, rows = _header_and_body(_split(read_lines(path)))
+    clock, ticks = _time_column(names)
+    rows = _without_empty_rows(rows, timed=bool(clock))
     columns = list(zip(*(cells for _, cells in rows), strict=True))
-    kept = [i for i, name in enumerate(names) if _is_channel(name, columns[i], i)]
-    kept = [i for i in kept if clock is None or i != clock[0]]
-    labels = [names[i] or str(position) for position, i in enumerate(kept)]
+    kept = [i for i in _value_columns(names, columns) if i not in clock]
     if not kept:
         raise ValueError("It has no column of values. Save a column for each channel.")
-    chosen = range(len(kept)) if channels is None else channel_indices(labels, channels)
-    wanted = [kept[i] for i in chosen] + ([] if clock is None else [clock[0]])
-    values = _numbers([columns[i] for i in wanted], [names[i] or i + 1 for i in wanted], lines)
-    chosen_names = tuple(labels[i] for i in chosen)
-    if clock is None:
-        return Signal(values, None, chosen_names)
-    return timed_signal(values[:, :-1].copy(), chosen_names, values[:, -1] / clock[1])
+    named = [(i, names[i] or str(position)) for position, i in enumerate(kept)]
+    if channels is not None:
+        named = [named[i] for i in channel_indices([name for _, name in named], channels)]
+    wanted = [i for i, _ in named] + clock
+    values = parse_numbers(
+        [columns[i] for i in wanted],
+        [names[i] or i + 1 for i in wanted],
+        [number for number, _ in rows],
+    )
+    chosen = tuple(name for _, name in named)
+    if not clock:
+        return Signal(values, None, chosen)
+    return timed_signal(values[:, :-1].copy(), chosen, values[:, -1] / ticks)
 
 
 def _split(lines: list[str]) -> list[Row]:
     """Split at the delimiter that most lines have. A comma may be decimal, so it comes last."""
-    filled = [line for line in lines if line.strip()]
-    sample = filled[:: max(1, len(filled) // 200)]
+    filled = [(n, x) for n, x in enumerate(lines, 1) if x.strip(" ") and not x.startswith("sep=")]
+    sample = [line for _, line in filled[:: max(1, len(filled) // 200)] if not is_comment(line)]
     marks = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)]
-    spaced = 2 * sum(bool(re.search(r"\d +[-+]?\d", line)) for line in sample) > len(sample)
-    if spaced and marks in ([], [","]) and not any(re.search(r",\D|\..*,", x) for x in sample[-3:]):
-        return [(number, line.split()) for number, line in enumerate(lines, 1) if line.strip()]
+    spaced = [line for line in map(str.split, sample) if line[1:] and all(map(is_number, line))]
+    if marks in ([], [","]) and 2 * len(spaced) > len(sample):
+        return [(number, line.split()) for number, line in filled if line.strip()]
     delimiter = marks[0] if marks else "\t"
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=False)
+    reader = csv.reader((line for _, line in filled), delimiter=delimiter, skipinitialspace=True)
+    rows = []
     try:
-        rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        for number, _ in filled:
+            rows.append((number, [cell.strip() for cell in next(reader)]))
+            if reader.line_num > len(rows):
+                raise csv.Error("a quotation mark is not closed")
     except csv.Error as error:
-        raise ValueError(f"Line {reader.line_num} cannot be split ({error}).") from error
-    return [(number, cells) for number, cells in rows if lines[number - 1].strip(" ")]
+        raise ValueError(f"Line {number} cannot be split into cells ({error}).") from error
+    return rows
 
 
 def _is_data(cells: list[str]) -> bool:
     """Whether a row holds values, and not a title or names."""
-    n_numbers = sum(bool(_NUMBER.fullmatch(cell)) or cell.lower() == "nan" for cell in cells)
-    n_words = sum(cell.lower() not in _MISSING and not _NUMBER.fullmatch(cell) for cell in cells)
-    return n_numbers > 0 and n_numbers >= n_words and not cells[0].startswith("#")
+    n_numbers = sum(map(is_number, cells))
+    n_words = sum(not is_missing(cell) and not is_number(cell) for cell in cells)
+    return n_numbers > 0 and 3 * n_numbers >= n_words and not is_comment(cells[0])
 
 
 def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
     """Return the column names, blank if there are none, and the rows of values."""
-    widths = Counter(len(cells) for _, cells in rows if _is_data(cells))
-    if not widths:
+    data_rows = list(islice((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), 200))
+    if not data_rows:
         raise ValueError("It has no rows of numbers. Save a row per frame, a column per channel.")
-    width = widths.most_common(1)[0][0]
-    first = next(i for i, (_, cells) in enumerate(rows) if _is_data(cells))
-    # Lines such as "rate,250" may stand above the names.
-    for i, (_, cells) in enumerate(rows[first : first + 50], first):
-        if _is_data(cells) and sum(map(bool, cells)) > min(2, width - 1):
-            break
-        if not _is_data(cells) and sum(map(bool, cells)) >= max(width - 1, 3):
-            first = i + 1
-            break
-    if _has_numbered_header(rows[first:]):
-        first += 1
+    width = Counter(len(rows[i][1]) for i in data_rows).most_common(1)[0][0]
+    first = data_rows[0]
+    # Pairs such as "rate,250" may stand above the names.
+    below = next((i for i in range(first, len(rows)) if sum(map(bool, rows[i][1])) > 2), first)
+    if not any(map(is_number, rows[below][1])) and len(rows[below][1]) == width:
+        first = below + 1
+    first += _is_numbered_header(rows[first : first + 2])
     names, end = _names(rows[:first], width)
-    body = [row for row in rows[end:] if not row[1][0].startswith("#") or _is_missing(row[1][0])]
+    body = [row for row in rows[end:] if not is_comment(row[1][0])]
     for number, cells in body:
         if any(cells) and (len(cells) < width or any(cells[width:])):
             raise ValueError(
@@ -101,55 +103,55 @@ def _header_and_body(rows: list[Row]) -> tuple[list[str], list[Row]]:
     return names, [(number, (cells + [""] * width)[:width]) for number, cells in body]
 
 
-def _is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING
-
-
-def _has_numbered_header(rows: list[Row]) -> bool:
+def _is_numbered_header(rows: list[Row]) -> bool:
     """pandas names the columns of a plain array 0, 1, 2 and so on."""
     if len(rows) < 2:
         return False
-    cells = rows[0][1][rows[0][1][0] == "" :]
-    counts_up = len(cells) > 1 and tuple(cells) == numbered(len(cells))
-    return counts_up and not all(cell.lstrip("-").isdecimal() for cell in rows[1][1])
+    (_, upper), (_, lower) = rows
+    names = tuple(upper if upper[0] else upper[1:])
+    counts_up = len(names) > 1 and names == numbered(len(names))
+    return counts_up and (not upper[0] or not all(cell.lstrip("-").isdecimal() for cell in lower))
 
 
 def _names(above: list[Row], width: int) -> tuple[list[str], int]:
     """Return the names among the rows above the values, and where the values start."""
-    filled = [i for i, (_, cells) in enumerate(above) if not all(map(_is_missing, cells))]
+    filled = [i for i, (_, cells) in enumerate(above) if not all(map(is_missing, cells))]
     if not filled:
         return [""] * width, 0
-    number, cells = above[filled[-1]]
-    names = [cells[0].lstrip("# "), *cells[1:]] if cells[0] != "#" else cells[1:]
-    n_names = sum(map(bool, names))
-    if n_names < 2 <= width and cells[0].startswith("#"):
-        return [""] * width, filled[-1] + 1
-    if any(names[width:]) or (n_names < 2 and len(names) < width):
+    end = filled[-1] + 1
+    number, cells = above[end - 1]
+    names = cells[1:] if cells[0] == "#" else [cells[0].lstrip("# "), *cells[1:]]
+    is_title = width > 1 and len(names) == width and not any(names[1:])
+    if is_title or (is_comment(cells[0]) and len(names) != width):
+        return [""] * width, end
+    if len(names) == width - 1 > 1 and all(names):
         raise ValueError(
-            f"Line {number} has {n_names} names for {width} columns. Give each column a name "
-            "there. If the commas are decimal, save the table with decimal points."
+            f"Line {number} has one name fewer than the {width} columns below it. Name every "
+            "column, or save the table without row names or a delimiter at the end of each row."
         )
-    if len(filled) > 1 and n_names > 1:
+    if len(names) < width or any(names[width:]):
+        raise ValueError(
+            f"Line {number} has {sum(map(bool, names))} names for {width} columns. Name every "
+            "column there, or delete a title. If the commas are decimal, use decimal points."
+        )
+    if len(filled) > 1 and width > 1:
         upper_number, upper = above[filled[-2]]
-        if sum(map(bool, upper)) >= n_names and len(upper) == len(cells) and upper[0][:1] != "#":
+        is_as_full = len(upper) == len(cells) and sum(map(bool, upper)) >= sum(map(bool, names))
+        if is_as_full and not is_comment(upper[0]):
             raise ValueError(
                 f"Lines {upper_number} and {number} both look like column names. Keep one row "
                 "of names above the values, without a row of units."
             )
-    # R leaves out the name of its column of row numbers.
-    if len(names) < width - 1:
-        raise ValueError(f"Line {number} has {n_names} names for {width} columns. Name each one.")
-    return ([""] * (width - len(names)) + names)[:width], filled[-1] + 1
+    return names[:width], end
 
 
-def _time_column(names: list[str]) -> tuple[int, float] | None:
-    """Return the position of the time column, and its ticks per second."""
+def _time_column(names: list[str]) -> tuple[list[int], float]:
+    """Return the position of the time column, if there is one, and its ticks per second."""
     for column, name in enumerate(names):
         match = _TIME_COLUMN.fullmatch(name.lower())
-        # "ts" or "tms" could be a sensor.
-        if match and match[1] in _PER_SECOND and name.lower() not in ("ts", "tms"):
-            return column, _PER_SECOND[match[1]]
-    return None
+        if match and match[1] in _PER_SECOND:
+            return [column], _PER_SECOND[match[1]]
+    return [], 1.0
 
 
 def _without_empty_rows(rows: list[Row], timed: bool) -> list[Row]:
@@ -165,44 +167,26 @@ def _without_empty_rows(rows: list[Row], timed: bool) -> list[Row]:
     return filled
 
 
-def _is_channel(name: str, cells: tuple[str, ...], position: int) -> bool:
-    """Whether a column is neither empty padding nor a count of the rows."""
-    if not name and not any(cells):
-        return False
-    if position > 0 or name.lower() not in _COUNTERS or not cells[0].isdecimal() or len(cells) < 2:
-        return True
-    return any(cell != str(int(cells[0]) + i) for i, cell in enumerate(cells))
+def _value_columns(names: list[str], columns: list[Column]) -> list[int]:
+    """Return the columns that are not padding, a count of the rows, or text."""
+    used = [i for i, name in enumerate(names) if name or any(columns[i])]
+    if not any(names):
+        return list(range(used[0], used[-1] + 1))
+    if names[used[0]].lower() in _COUNTERS and _counts_rows(columns[used[0]]):
+        used = used[1:]
+    text = [i for i in used if _is_text(columns[i])]
+    if text:
+        ignored = ", ".join(repr(names[i]) for i in text)
+        warnings.warn(f"Columns of text are not channels: {ignored} left out.", stacklevel=2)
+    return [i for i in used if i not in text]
 
 
-def _numbers(
-    columns: list[tuple[str, ...]], names: list[str | int], lines: list[int]
-) -> np.ndarray:
-    text = "\n".join("\n".join(column) for column in columns).replace("\u2212", "-")
-    cells = text.split("\n")
+def _counts_rows(cells: Column) -> bool:
+    start = int(cells[0]) if re.fullmatch(r"\d{1,15}", cells[0]) else 0
+    return len(cells) > 1 and all(cell == str(start + i) for i, cell in enumerate(cells))
 
-    def refuse(i: int, problem: str) -> ValueError:
-        column, row = divmod(i, len(lines))
-        return ValueError(
-            f"Line {lines[row]}, column {names[column]!r}: {cells[i][:40]!r} {problem}."
-        )
 
-    with_comma = [i for i, cell in enumerate(cells) if "," in cell and _NUMBER.fullmatch(cell)]
-    if with_comma and ("." in text or all(_THOUSANDS.fullmatch(cells[i]) for i in with_comma)):
-        raise refuse(
-            with_comma[0],
-            "may have a decimal comma or a thousands separator. Save the numbers with decimal "
-            "points and without separators",
-        )
-    values = np.empty(len(cells))
-    for i, cell in enumerate(text.replace(",", ".").split("\n")):
-        try:
-            values[i] = float(cell)
-        except ValueError:
-            if not _is_missing(cell):
-                raise refuse(
-                    i,
-                    "is not a number. Correct it, leave it empty if it is missing, or choose "
-                    "other columns with channels= (--channels)",
-                ) from None
-            values[i] = np.nan
-    return values.reshape(len(columns), -1).T.copy()
+def _is_text(cells: Column) -> bool:
+    filled = (cell for cell in cells if not is_missing(cell))
+    starts_with_letter = (cell[0].isalpha() or not re.search(r"\d", cell) for cell in filled)
+    return all(starts_with_letter) and not all(is_missing(c) or is_number(c) for c in cells)
