@@ -34,7 +34,7 @@ class VariableLengthDictionary(WindowDictionary):
     ----------
     lengths : sequence of int, default=(36, 32, 28, 24, 20, 16, 12, 8)
         The lengths that atoms may have.
-    similarity : float, default=0.7
+    similarity : float, default=0.8
         How alike two windows must be, from 0 to 1. Higher values give shorter atoms.
     label_weight : float, default=0.5
         Similarity is this share of the fraction of frames with the same label. The rest is the
@@ -59,7 +59,7 @@ class VariableLengthDictionary(WindowDictionary):
         self,
         lengths: Any = (36, 32, 28, 24, 20, 16, 12, 8),
         *,
-        similarity: float = 0.7,
+        similarity: float = 0.8,
         label_weight: float = 0.5,
         min_count: int = 4,
         beta_loss: str | float = "frobenius",
@@ -120,7 +120,7 @@ class VariableLengthDictionary(WindowDictionary):
         self, alike: np.ndarray, rows: np.ndarray, taken: np.ndarray
     ) -> list[np.ndarray]:
         """Return the members of each cluster, largest first, and mark their frames as taken."""
-        clusters = []
+        clusters: list[np.ndarray] = []
         while True:
             members = alike & _mostly_free(rows, taken)
             largest = members[members.sum(axis=1).argmax()]

@@ -100,8 +100,8 @@ class AtomsDisplay(Display):
             self.ax_.set_yticks(heights.ravel(), self.feature_names * tiles.n_rows, fontsize=6)
             self.ax_.tick_params(length=0)
         else:
-            first, *_, last = (self.feature_names or [0, n_features - 1]) * 2
-            self.ax_.set_ylabel(f"Channels: {first} (bottom) to {last} (top)")
+            names = self.feature_names or range(n_features)
+            self.ax_.set_ylabel(f"Channels: {names[0]} (bottom) to {names[-1]} (top)")
 
     def _trajectories(self, tiles: Tiles, atoms: np.ndarray) -> None:
         if atoms.shape[1] == 1:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprim._base import FrameTransformer
 from skprim._batch import Batch, check_batch, is_one_sequence
+from skprim._checks import check_count
 from skprim._limits import check_memory
 from skprim._segments import Segments
 from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
@@ -47,11 +47,12 @@ class LabelMapper(FrameTransformer):
 
 def label_support(n_lags: Any, n_atoms: int, n_classes: int, anchor: str) -> np.ndarray:
     """Return (n_atoms, longest, 1): 1 on each atom's own lags, placed as atoms are padded."""
-    lengths = [n_lags] * n_atoms if np.ndim(n_lags) == 0 else list(n_lags)
-    if len(lengths) != n_atoms or not all(isinstance(n, Integral) and n > 0 for n in lengths):
+    given = [n_lags] * n_atoms if np.ndim(n_lags) == 0 else n_lags
+    lengths = [check_count(length, "n_lags") for length in given]
+    if len(lengths) != n_atoms:
         raise ValueError(
-            f"n_lags must be a positive integer, or one for each of the {n_atoms} atoms in X; "
-            f"got {n_lags!r}."
+            f"n_lags has {len(lengths)} lengths. Give one number, or one for each of the "
+            f"{n_atoms} atoms in X."
         )
     check_memory(
         12.0 * 8 * n_atoms * max(lengths) * n_classes,
