@@ -130,7 +130,7 @@ class FactorizationDisplay(Display):
         shown = np.sort(np.argsort(-self.activations.sum(axis=0), kind="stable")[:_MAX_TRACES])
         few = len(shown) == len(self.atoms)
         grid = figure.add_gridspec(
-            2, 2, width_ratios=[len(shown), 18], height_ratios=[0.4 + 0.1 * len(shown), 1.2]
+            2, 2, width_ratios=[len(shown), 14], height_ratios=[0.4 + 0.1 * len(shown), 1.2]
         )
         data = figure.add_subplot(grid[1, 1])
         above = figure.add_subplot(grid[0, 1], sharex=data)
@@ -165,7 +165,7 @@ class FactorizationDisplay(Display):
                 tops = k + np.append(trace, 0)
                 ax.fill_between(times, k, tops, step="post", color=palette[k], linewidth=0.8)
         name_ticks(ax.yaxis, None if palette is None else range(len(palette)))
-        ax.set(ylabel="Activations of atom", xlim=(0, len(self.X) * step))
+        ax.set(ylabel="Activations", xlim=(0, len(self.X) * step))
         ax.tick_params(labelbottom=False)
 
 
