@@ -25,7 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--test", metavar="CORPUS", help="score this folder, in place of folds")
     parser.add_argument("--recipe", choices=("paper", "best"), help="score only this system")
-    parser.add_argument("--folds", type=int, default=5, help="folds by recording (default: 5)")
+    parser.add_argument(
+        "--folds", type=int, help="folds by recording (default: 5; 3 for simulated data)"
+    )
     parser.add_argument("--jobs", type=int, help="processes (default: one per core)")
     parser.add_argument("--json", action="store_true", help="print JSON, with the predictions")
     parser.add_argument("--plot", metavar="DIR", type=Path, help="draw the paper's figures here")
@@ -37,8 +39,9 @@ def run(args: argparse.Namespace) -> None:
     from skprim.datasets import load_corpus, make_articulatory_corpus
     from skprim.recipes.phones_table import compare_systems
 
-    if args.folds < 2:
-        raise ValueError(f"--folds is {args.folds}. Use at least 2, or give --test.")
+    n_folds = (5 if args.corpus else 3) if args.folds is None else args.folds
+    if n_folds < 2:
+        raise ValueError(f"--folds is {n_folds}. Use at least 2, or give --test.")
     if args.corpus is None and args.test is not None:
         raise ValueError("--test needs a corpus to train on. Give its folder first.")
     if args.corpus is None:
@@ -48,9 +51,10 @@ def run(args: argparse.Namespace) -> None:
     test = None if args.test is None else load_corpus(args.test, **corpus_options(args))
     for each in (corpus,) if test is None else (corpus, test):
         print(each.report, file=sys.stderr)
-    if test is None and len(corpus) < args.folds:
+    if test is None and len(corpus) < n_folds:
         raise ValueError(
-            f"{len(corpus)} recordings cannot make {args.folds} folds. Lower --folds or give --test."
+            f"There are {len(corpus)} recordings for {n_folds} folds. "
+            "Lower --folds, or give --test."
         )
     if args.plot is not None:
         from skprim.recipes.phones_figures import save_figures
@@ -58,7 +62,7 @@ def run(args: argparse.Namespace) -> None:
         print("wrote", *save_figures(corpus, args.plot), file=sys.stderr)
 
     rows = compare_systems(
-        corpus, test, recipe=args.recipe, n_splits=args.folds, n_jobs=args.jobs, progress=_progress
+        corpus, test, recipe=args.recipe, n_splits=n_folds, n_jobs=args.jobs, progress=_progress
     )
     scored = corpus if test is None else test
     if not args.json:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skprim._kmeans import fit_codebook
 from skprim._checks import check_count
+from skprim._kmeans import fit_codebook
 from skprim.decomposition._dictionaries_base import Corpus, Source, WindowDictionary, unit_rows
 
 _WINDOWS_PER_ATOM = 80  # enough to average; frequent classes would otherwise take all the time

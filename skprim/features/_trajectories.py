@@ -23,7 +23,8 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
 
     Each sequence is low-pass filtered without delay, its mean is replaced by the training corpus's,
     it is resampled, and each channel is scaled so that the training range becomes [0, 1]. Values
-    outside that range are clipped. NaN stays NaN, and does not spread.
+    outside that range are clipped. NaN stays NaN, and does not spread. A channel that was
+    constant in training becomes 0, as does one that was wholly missing.
 
     Parameters
     ----------
@@ -69,16 +70,6 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the corpus mean and the range of each channel."""
-        self._fit(X)
-        return self
-
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """Return ``fit(X).transform(X)``, filtering only once where the output is not a table."""
-        if not isinstance(X, Segments):
-            return self.fit(X).transform(X)
-        return self._scale(self._fit(X))
-
-    def _fit(self, X: Any) -> Batch:
         for name in ("rate", "target_rate", *(() if self.cutoff is None else ("cutoff",))):
             check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
         nyquist = min(self.rate, self.target_rate) / 2
@@ -88,11 +79,12 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
             )
         batch = check_batch(self, X, reset=True, allow_nan=True)
         means = np.array([_observed_mean(x) for x in batch.split(batch.frames)])
+        self._never_seen = np.isnan(means).all(axis=0)
         self.mean_ = np.nan_to_num(_observed_mean(means))
         prepared = self._prepare(batch)
         self.data_min_ = np.nan_to_num(np.fmin.reduce(prepared.frames))
         self.data_max_ = np.nan_to_num(np.fmax.reduce(prepared.frames))
-        return prepared
+        return self
 
     def _transform(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -125,6 +117,7 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
     def _scale(self, batch: Batch) -> Any:
         span = self.data_max_ - self.data_min_
         scaled = (batch.frames - self.data_min_) / np.where(span > 0, span, np.inf)
+        scaled[:, self._never_seen] = 0
         return batch.wrap(scaled.clip(0, 1).astype(batch.frames.dtype, copy=False))
 
     def __sklearn_tags__(self) -> Tags:

@@ -59,7 +59,8 @@ def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any =
     >>> paper_pipeline(rate=500).get_params()["primitives__transformer__sparseness"]
     0.65
     """
-    factoriser = ConvolutiveNMFSC(n_lags=10, sparseness=0.65, random_state=random_state)
+    # The paper gives no stopping rule. A tighter one is slower, and classifies no better.
+    factoriser = ConvolutiveNMFSC(n_lags=10, sparseness=0.65, tol=0.02, random_state=random_state)
     steps = [
         ("preprocess", _preprocessor(rate)),
         ("primitives", CachedTransform(factoriser, memory)),

@@ -1,0 +1,129 @@
+"""AIB beside VLFeat, paper A's grid search beside torchnmf and VLFeat, and the other steps."""
+
+from functools import cache, partial
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+from harness import Row, timed
+from sklearn.model_selection import GridSearchCV
+from vlfeat import vlfeat_bottleneck
+
+from skprim import (
+    AIBQuantizer,
+    HACTransformer,
+    SegmentPooler,
+    SequenceKFold,
+    agglomerative_information_bottleneck,
+)
+from skprim._base import FrameTransformer
+from skprim._kmeans import contingency, fit_codebook
+from skprim.datasets import load_corpus
+from skprim.features import TrajectoryPreprocessor
+from skprim.recipes.phones import paper_pipeline
+
+GRID = {"aibquantizer__n_clusters": [16, 32], "linearsvc__C": [0.1, 1]}
+
+
+@cache
+def speech(data):
+    corpus = load_corpus(data / "arctic-slt")
+    return corpus.segments(), corpus.y
+
+
+def bottleneck(setting):
+    """Both sides are serial, so this runs once. Counts pair each frame with the one 30 ms on."""
+    if setting.threads > 1:
+        return
+    frames = speech(setting.data)[0].frames
+    columns = fit_codebook(frames, 128, 0).assign(frames)
+    agglomerative_information_bottleneck(np.eye(2))
+    for n_rows in (256,) if setting.quick else (1024, 4096):
+        joint = contingency(fit_codebook(frames, n_rows, 1).assign(frames)[:-3], columns[3:])
+        joint = joint[joint.any(axis=1)].astype(float)
+        # Counts have exact ties, which rounding decides. This much jitter decides them alike.
+        joint *= np.random.default_rng(0).uniform(1, 1.001, joint.shape)
+        seconds, ours = timed(partial(agglomerative_information_bottleneck, joint))
+        peer_seconds, theirs = timed(partial(vlfeat_bottleneck, joint))
+        np.testing.assert_array_equal(ours[0], theirs[0])
+        np.testing.assert_allclose(ours[1], theirs[1], atol=1e-10)
+        data = f"{len(joint)} x 128 counts of real frames"
+        yield Row("AIB", data, seconds, "VLFeat", peer_seconds, "same merges")
+
+
+class TorchPrimitives(FrameTransformer):
+    """The factorisation with 100 iterations of torchnmf's `sparse_fit`, on joined sequences.
+
+    torchnmf cannot fix only some rows of an atom, so its label rows start as the identity.
+    """
+
+    def fit(self, X, y):
+        import torch
+
+        classes, codes = np.unique(y, return_inverse=True)
+        labels = np.eye(len(classes), dtype=np.float32)[codes[X.frame_intervals()]]
+        torch.manual_seed(0)
+        data_rows = torch.rand(X.frames.shape[1], len(classes), 10)
+        label_rows = torch.eye(len(classes))[:, :, None].repeat(1, 1, 10)
+        model = self._solve(np.hstack([X.frames, labels]), torch.cat([data_rows, label_rows]), True)
+        self.atoms_ = model.W.detach()[: X.frames.shape[1]].clone()
+        return self
+
+    def _transform(self, X):
+        H = self._solve(X.frames, self.atoms_, False).H.detach().numpy()[0].T
+        return X.with_frames(np.pad(H, [(5, 4), (0, 0)]))  # centred, as skprim's are
+
+    def _solve(self, frames, atoms, learn):
+        import torch
+        from torchnmf.nmf import NMFD
+
+        torch.manual_seed(0)
+        model = NMFD(W=atoms, H=(1, atoms.shape[1], len(frames) - 9), trainable_W=learn)
+        model.sparse_fit(torch.from_numpy(frames.T[None].copy()), max_iter=100, sH=0.65)
+        return model
+
+
+def search(X, y, factoriser=None):
+    """Both sides get the same cache, k-means, histograms and classifier."""
+    with TemporaryDirectory() as memory:
+        pipeline = paper_pipeline(memory=memory)
+        if factoriser is not None:
+            pipeline.set_params(primitives__transformer=factoriser)
+        folds = SequenceKFold(3)
+        searcher = GridSearchCV(pipeline, GRID, cv=folds, refit=False, error_score="raise")
+        return searcher.fit(X, y, aibquantizer__relevance=X).best_score_
+
+
+def grid_search(setting):
+    X, y = speech(setting.data)
+    search(X[X.groups < 3], y[X.groups < 3])
+    n_sentences = 15 if setting.quick else 150
+    X, y = X[X.groups < n_sentences], y[X.groups < n_sentences]
+    seconds, ours = timed(partial(search, X, y))
+    target = "skprim.features._quantizer.agglomerative_information_bottleneck"
+    with patch(target, vlfeat_bottleneck):
+        peer_seconds, theirs = timed(partial(search, X, y, TorchPrimitives()))
+    assert ours > theirs - 0.02, f"The accuracy is {ours:.1%}, and the peers' {theirs:.1%}."
+    data = f"{n_sentences} ARCTIC sentences, 4 candidates x 3 folds"
+    note = f"best accuracy {ours:.1%}, the peers' {theirs:.1%}"
+    yield Row("Paper A's grid search", data, seconds, "torchnmf and VLFeat", peer_seconds, note)
+
+
+def steps(setting):
+    X, y = speech(setting.data)
+    data = f"{len(X.frames):,} x 13 frames, {len(X):,} intervals"
+    quantizer = AIBQuantizer().fit(X, y)
+    codes, pooler = quantizer.transform(X), SegmentPooler().fit(X)
+    for path, step in {
+        "TrajectoryPreprocessor.fit_transform": partial(TrajectoryPreprocessor().fit_transform, X),
+        "k-means, 1024 cells": partial(fit_codebook, X.frames, 1024, 0),
+        "AIBQuantizer.fit": partial(AIBQuantizer().fit, X, relevance=X),
+        "AIBQuantizer.transform": partial(quantizer.transform, X),
+        "HACTransformer.fit_transform": partial(HACTransformer().fit_transform, codes),
+        "SegmentPooler.transform": partial(pooler.transform, X),
+    }.items():
+        step()
+        yield Row(path, data, timed(step)[0])
+
+
+CASES = [bottleneck, grid_search, steps]
