@@ -2,6 +2,7 @@
 
 from skprim.recognition._grammar import Decoding, Grammar, Transcript, grid_grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
+from skprim.recognition._hybrid import HybridRecognizer
 from skprim.recognition._labels import NMDLabelLearner
 from skprim.recognition._labels_baselines import OLSLabelLearner, SourceLabelMapper
 from skprim.recognition._scoring import keyword_accuracy, keyword_counts
@@ -12,6 +13,7 @@ __all__ = [
     "Decoding",
     "GaussianHMMRecognizer",
     "Grammar",
+    "HybridRecognizer",
     "NMDLabelLearner",
     "OLSLabelLearner",
     "SourceLabelMapper",

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 import warnings
 from collections.abc import Iterator, Sequence
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
 
 from skprim._segments import Segments, offsets_of
 from skprim.recognition._grammar import Grammar, Transcript, Words
@@ -87,9 +90,7 @@ class GaussianHMMRecognizer(Recognizer):
                 stacklevel=2,
             )
         states = np.concatenate(list(map(self._equal_shares, y, X.bounds)))
-        frames = np.concatenate(speech_spans(X), dtype=np.float64)
-        self._centre = np.nansum(frames, axis=0) / np.maximum(np.isfinite(frames).sum(axis=0), 1)
-        moments = self._moments(frames)
+        moments = self._centred_moments(X)
         self.n_iter_, moved = 0, 1.0
         while self.n_iter_ < self.max_iter and moved > _SETTLED:
             self._estimate(moments, states, visits)
@@ -99,6 +100,16 @@ class GaussianHMMRecognizer(Recognizer):
             self.n_iter_, moved = self.n_iter_ + 1, float(np.mean(states != previous))
         self._estimate(moments, states, visits)
         return self
+
+    def with_emissions(self, X: Any, states: Sequence[ArrayLike]) -> Self:
+        """Return a copy whose Gaussians fit other features, given each speech frame's state."""
+        check_is_fitted(self)
+        other = copy.copy(self)
+        X = other._check(X, reset=True)
+        if [len(np.atleast_1d(each)) for each in states] != X.durations.tolist():
+            raise ValueError("states does not match X. Give each frame of speech one state.")
+        other._fit_gaussians(other._centred_moments(X), np.concatenate(states))
+        return other
 
     def _equal_shares(self, transcript: Words, span: np.ndarray) -> np.ndarray:
         """Spread the states evenly over each word if its time is known, else over the sentence."""
@@ -114,14 +125,24 @@ class GaussianHMMRecognizer(Recognizer):
             positions = offsets_of([len(self.grammar_.word_states[word]) for word in transcript])
         return chain[np.interp(np.arange(*span) + 0.5, times, positions).astype(np.intp)]
 
+    def _centred_moments(self, X: Segments) -> np.ndarray:
+        frames = np.concatenate(speech_spans(X), dtype=np.float64)
+        self._centre = np.nansum(frames, axis=0) / np.maximum(np.isfinite(frames).sum(axis=0), 1)
+        return self._moments(frames)
+
     def _moments(self, frames: np.ndarray) -> np.ndarray:
         """Return powers 0, 1 and 2 of each value, all zero where it is missing."""
         values = np.nan_to_num(frames - self._centre)
         return np.hstack([np.isfinite(frames), values, values**2])
 
     def _estimate(self, moments: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
+        self._fit_gaussians(moments, states)
+        self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
+
+    def _fit_gaussians(self, moments: np.ndarray, states: np.ndarray) -> None:
+        n_states = self.grammar_.n_states
         members = sparse.csr_array(
-            (np.ones(len(states)), (states, np.arange(len(states)))), (len(visits), len(states))
+            (np.ones(len(states)), (states, np.arange(len(states)))), (n_states, len(states))
         )
         counts, sums, squares = np.hsplit(members @ moments, 3)
         overall = squares.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
@@ -132,8 +153,7 @@ class GaussianHMMRecognizer(Recognizer):
         constants = np.log(2 * np.pi * variances) + means**2 / variances
         self._weights = np.hstack([-constants / 2, means / variances, -0.5 / variances]).T
         self.means_, self.variances_ = means + self._centre, variances
-        self.state_counts_ = np.bincount(states, minlength=len(visits))
-        self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
+        self.state_counts_ = np.bincount(states, minlength=n_states)
 
     def _score(self, moments: np.ndarray) -> np.ndarray:
         scores = moments @ self._weights

@@ -50,13 +50,14 @@ class SpeechSeparator(BaseEstimator):
     dictionary : estimator, default=None
         Builds the speech atoms from frames and their states. None is ``ClassDictionary(25)``.
     n_noise_atoms : int, default=250
-        The most windows to take from the context, evenly spaced. Each is as long as
-        `n_noise_lags`.
+        The most windows to take from the context, evenly spaced.
     n_noise_lags : int, default=25
         The length of the noise atoms.
     context : int, default=500
         The most frames to use on each side of the speech. Other intervals are never context.
-    alpha, noise_alpha : float, default=0.1 and 0.085
+    equalization : float, default=0.5
+        Each band is divided by its level in the training speech, to this power.
+    alpha, noise_alpha : float, default=0.05 and 0.04
         The penalties on speech and noise activations, relative to the mean L1 norm of the
         speech atoms.
     max_iter, tol, n_jobs
@@ -66,8 +67,9 @@ class SpeechSeparator(BaseEstimator):
     ----------
     dictionary_ : estimator
         The fitted speech dictionary.
-    band_weights_ : ndarray of shape (n_features,)
-        Gains that give each band of the training speech the same power. Atoms include them.
+    band_levels_, band_weights_ : ndarray of shape (n_features,)
+        Each band's RMS in the training speech, relative to the loudest, and its gain. The atoms
+        include the gains.
 
     Examples
     --------
@@ -90,16 +92,18 @@ class SpeechSeparator(BaseEstimator):
         n_noise_atoms: int = 250,
         n_noise_lags: int = 25,
         context: int = 500,
-        alpha: float = 0.1,
-        noise_alpha: float = 0.085,
+        equalization: float = 0.5,
+        alpha: float = 0.05,
+        noise_alpha: float = 0.04,
         max_iter: int = 1000,
-        tol: float = 1e-3,
+        tol: float = 3e-3,
         n_jobs: int | None = None,
     ) -> None:
         self.dictionary = dictionary
         self.n_noise_atoms = n_noise_atoms
         self.n_noise_lags = n_noise_lags
         self.context = context
+        self.equalization = equalization
         self.alpha = alpha
         self.noise_alpha = noise_alpha
         self.max_iter = max_iter
@@ -119,14 +123,15 @@ class SpeechSeparator(BaseEstimator):
         for name in ("n_noise_atoms", "n_noise_lags"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
         check_scalar(self.context, "context", Integral, min_val=0)
-        for name in ("alpha", "noise_alpha"):
+        for name in ("equalization", "alpha", "noise_alpha"):
             check_scalar(getattr(self, name), name, Real, min_val=0)
         spans = speech_spans(check_utterances(self, X, reset=True, non_negative=True))
         levels = np.sqrt(observed_mean(np.concatenate(spans, dtype=np.float64) ** 2))
         if not levels.any():
             raise ValueError("The training speech is silent or missing. Check its intervals.")
         # The floor keeps a band without speech from amplifying noise without bound.
-        self.band_weights_ = (1 / np.maximum(levels, 1e-3 * levels.max())).astype(spans[0].dtype)
+        self.band_levels_ = np.maximum(levels / levels.max(), 1e-3).astype(spans[0].dtype)
+        self.band_weights_ = self.band_levels_ ** -float(self.equalization)
         dictionary = ClassDictionary(25) if self.dictionary is None else clone(self.dictionary)
         if dictionary.anchor != "center":
             raise ValueError("The dictionary's atoms must be centred. Give it anchor='center'.")

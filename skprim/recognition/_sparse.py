@@ -51,6 +51,18 @@ def split_by_words(y: Sequence[Words], share: float) -> tuple[np.ndarray, np.nda
     return parts[0], parts[1]
 
 
+def label_scores(
+    labeler: Any, activations: Sequence[np.ndarray], n_states: int, floor: float
+) -> Iterator[np.ndarray]:
+    """Yield the log of each state's share of a frame's likelihood; -inf if it has no label."""
+    for likelihoods in labeler.transform(activations):
+        totals = likelihoods.sum(axis=1, keepdims=True)
+        shares = likelihoods / np.where(totals > 0, totals, 1)
+        scores = np.full((len(shares), n_states), -np.inf)
+        scores[:, labeler.classes_] = np.log(np.maximum(shares, floor))
+        yield scores
+
+
 class SparseRecognizer(Recognizer):
     """Recognise sentences in noise from the activations of speech atoms.
 
@@ -158,13 +170,7 @@ class SparseRecognizer(Recognizer):
         return [self.grammar_.decode(score, stay=self.stay_) for score in scores]
 
     def _score_activations(self, activations: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        classes = self.labeler_.classes_
-        for likelihoods in self.labeler_.transform(activations):
-            totals = likelihoods.sum(axis=1, keepdims=True)
-            shares = likelihoods / np.where(totals > 0, totals, 1)
-            scores = np.full((len(shares), self.grammar_.n_states), -np.inf)
-            scores[:, classes] = np.log(np.maximum(shares, self.floor))
-            yield scores
+        return label_scores(self.labeler_, activations, self.grammar_.n_states, self.floor)
 
     def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
         for chunk in in_chunks(X):

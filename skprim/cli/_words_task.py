@@ -1,0 +1,87 @@
+"""The data that ``skprim words`` runs on, checked before any training."""
+
+from __future__ import annotations
+
+import argparse
+import tomllib
+import warnings
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from skprim.datasets import (
+    WordCorpus,
+    load_noise,
+    load_word_corpus,
+    make_word_corpus,
+    simulated_grammar,
+)
+from skprim.io._files import naming, read_lines
+from skprim.recognition import Grammar, grid_grammar
+from skprim.recognition._sparse import split_by_words
+
+
+class Task(NamedTuple):
+    grammar: Grammar
+    train: WordCorpus
+    tests: list[WordCorpus]
+    noise: list[np.ndarray] | None
+
+
+def load_task(args: argparse.Namespace) -> Task:
+    """Read what the options name, or simulate a task if they name nothing."""
+    if args.train is None:
+        if args.test or args.noise or args.grammar:
+            raise ValueError("--test, --noise and --grammar need TRAIN. Name it before them.")
+        tests = [make_word_corpus(30, snr=snr, random_state=1) for snr in (None, 6, 0, -6)]
+        return Task(simulated_grammar(), make_word_corpus(100, random_state=0), tests, None)
+    grammar = _read_grammar(args.grammar) if args.grammar else grid_grammar()
+    options: dict[str, Any] = {"tier": args.tier, "exclude": args.exclude, "n_jobs": args.n_jobs}
+    train = load_word_corpus(args.train, **options)
+    for name, words, n_frames in zip(train.names, train.y, train.X.durations, strict=True):
+        with naming(name):
+            grammar.check_transcript(words, n_frames)
+    top = train.max_frequency
+    if args.test:
+        tests = [load_word_corpus(folder, max_frequency=top, **options) for folder in args.test]
+    else:
+        train, tests = _hold_out(train)
+    _check_tests(tests, grammar)
+    noise = load_noise(args.noise, max_frequency=top) if args.noise else None
+    return Task(grammar, train, tests, noise)
+
+
+def _read_grammar(path: Path) -> Grammar:
+    with naming(path):
+        try:
+            return Grammar(**tomllib.loads("\n".join(read_lines(path))))
+        except TypeError as error:
+            raise ValueError(
+                f"It does not describe a grammar ({error}). Give slots, and any of n_states, "
+                "keywords, optional and repeat."
+            ) from error
+
+
+def _hold_out(corpus: WordCorpus) -> tuple[WordCorpus, list[WordCorpus]]:
+    kept = split_by_words(corpus.y, 0.8)[0]
+    held = np.setdiff1d(np.arange(len(corpus)), kept)
+    if len(held) == 0:
+        raise ValueError("TRAIN is too small to hold any recording out. Add some, or give --test.")
+    return corpus.take(kept), [corpus.take(held)]
+
+
+def _check_tests(tests: list[WordCorpus], grammar: Grammar) -> None:
+    unknown: dict[str, str] = {}
+    for corpus in tests:
+        for name, words, n_frames in zip(corpus.names, corpus.y, corpus.X.durations, strict=True):
+            with naming(name):
+                grammar.check_duration(n_frames)
+            unknown |= {word: name for word in words if word not in grammar.word_states}
+    if unknown:
+        word, name = next(iter(unknown.items()))
+        warnings.warn(
+            f"Test labels have words that are not in the grammar, such as {word!r} in {name}. "
+            "Each counts as a missed keyword.",
+            stacklevel=2,
+        )
