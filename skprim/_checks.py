@@ -17,7 +17,11 @@ def check_count(value: Any, name: str, least: int = 1) -> int:
 
 def check_real(value: Any, name: str, least: float = 0, most: float = np.inf) -> float:
     """Return `value` if it is a finite number from `least` to `most`."""
-    if not isinstance(value, Real) or not np.isfinite(float(value)) or not least <= float(value) <= most:
+    if (
+        not isinstance(value, Real)
+        or not np.isfinite(float(value))
+        or not least <= float(value) <= most
+    ):
         limits = f"of at least {least}" if most == np.inf else f"from {least} to {most}"
         raise ValueError(f"{name} must be a finite number {limits}, got {value!r}.")
     return float(value)

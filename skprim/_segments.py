@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -141,7 +142,7 @@ class Segments:
     @property
     def sequences(self) -> list[np.ndarray]:
         """The sequences, as views of `frames`."""
-        return np.split(self.frames, self.offsets[1:-1])
+        return [self.frames[start:stop] for start, stop in pairwise(self.offsets)]
 
     def frame_intervals(self) -> np.ndarray:
         """Return each frame's interval, or -1. Where intervals overlap, the later one counts."""

@@ -13,7 +13,9 @@ def random_problem(seed, dtype):
     n_atoms, n_lags, n_features = (rng.choice(c) for c in ([1, 3, 17, 140], [1, 4, 25], [1, 9, 70]))
     lengths = rng.choice([1, 2, n_lags, 61, 2500], size=4)
     atoms = rng.random((n_atoms, n_lags, n_features)).astype(dtype)
-    H = rng.random((lengths.sum(), n_atoms)) * (rng.random((lengths.sum(), n_atoms)) < seed % 2 + 0.05)
+    H = rng.random((lengths.sum(), n_atoms)) * (
+        rng.random((lengths.sum(), n_atoms)) < seed % 2 + 0.05
+    )
     X = rng.random((lengths.sum(), n_features)).astype(dtype)
     return X, H.astype(dtype), atoms, offsets_of(lengths), int(rng.choice([0, n_lags // 2]))
 
@@ -66,6 +68,10 @@ def test_windows_stop_at_the_sequence():
     assert_allclose(found, [[np.nan, 0, 1], [1, 2, np.nan], [np.nan, 3, 4]])
 
 
-@pytest.mark.parametrize(("anchor", "short"), [("onset", [1, 1, 0, 0, 0]), ("center", [0, 1, 1, 0, 0])])
+@pytest.mark.parametrize(
+    ("anchor", "short"), [("onset", [1, 1, 0, 0, 0]), ("center", [0, 1, 1, 0, 0])]
+)
 def test_padding_lines_up_the_anchors(anchor, short):
-    assert convolution.pad_atoms([np.ones((2, 1)), np.ones((5, 1))], anchor)[0, :, 0].tolist() == short
+    assert (
+        convolution.pad_atoms([np.ones((2, 1)), np.ones((5, 1))], anchor)[0, :, 0].tolist() == short
+    )

@@ -28,15 +28,40 @@ def _copy_rows(
     store_first(target, j + whole, scale * load_first(source, i + whole, rest), rest)
 
 
+@inlined
+def _frame_range(pieces: np.ndarray, i: int, n_lags: int, lag: int) -> tuple[int, int]:
+    first = max(pieces[i, BEGIN], pieces[i, LOW] - lag)
+    return first, min(pieces[i, END], pieces[i, HIGH] - lag + n_lags - 1)
+
+
 @kernel
 def gather_frames(
     X: np.ndarray, pieces: np.ndarray, gains: np.ndarray, n_lags: int, lag: int, out: np.ndarray
 ) -> None:
     """Copy the frames under the pieces' windows, each times its sequence's gain."""
     for i in range(len(pieces)):
-        first = max(pieces[i, BEGIN], pieces[i, LOW] - lag)
-        last = min(pieces[i, END], pieces[i, HIGH] - lag + n_lags - 1)
+        first, last = _frame_range(pieces, i, n_lags, lag)
         _copy_rows(X, first, last, out, first + pieces[i, SHIFT] + lag, gains[pieces[i, SEQUENCE]])
+
+
+@kernel
+def bridge_gaps(
+    data: np.ndarray, pieces: np.ndarray, means: np.ndarray, n_lags: int, lag: int
+) -> None:
+    """Fill gaps in local frames with straight lines, or an empty channel with its sequence's mean."""
+    for i in range(len(pieces)):
+        first, last = _frame_range(pieces, i, n_lags, lag)
+        x = data[first + pieces[i, SHIFT] + lag : last + pieces[i, SHIFT] + lag]
+        for f in range(x.shape[1]):
+            known = -1
+            for n in range(len(x)):
+                if x[n, f] == x[n, f]:
+                    slope = (x[n, f] - x[known, f]) / (n - known) if known >= 0 else 0
+                    for m in range(known + 1, n):
+                        x[m, f] = max(x[n, f] - slope * (n - m), 0)
+                    known = n
+            for m in range(known + 1, len(x)):
+                x[m, f] = x[known, f] if known >= 0 else means[pieces[i, SEQUENCE]]
 
 
 @kernel

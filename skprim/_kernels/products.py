@@ -75,7 +75,9 @@ def add_product(
             size = min(_PANEL_DEPTH, depth - first)
             for p in range(size):
                 for v in range(0, 3 * n, n):
-                    store(panel, 3 * n * p + v, load_first(B, (first + p) * b_row + j + v, count - v))
+                    store(
+                        panel, 3 * n * p + v, load_first(B, (first + p) * b_row + j + v, count - v)
+                    )
             for i in range(0, n_rows, 4):
                 a0 = i * a_row + first * a_column
                 spare = n_rows - 1 - i  # past the last row, repeat it and store nothing

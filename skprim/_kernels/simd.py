@@ -140,7 +140,9 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 def _first_lanes(builder: Any, count: Any, n_lanes: int) -> Any:
     positions = ir.VectorType(_INT, n_lanes)(list(range(n_lanes)))
-    return builder.icmp_signed("<", positions, _spread(builder, builder.trunc(count, _INT), n_lanes))
+    return builder.icmp_signed(
+        "<", positions, _spread(builder, builder.trunc(count, _INT), n_lanes)
+    )
 
 
 def _call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:

@@ -156,10 +156,10 @@ def _kl_moments(
 def sweep(
     is_kl: bool, H: np.ndarray, data: np.ndarray, state: np.ndarray, complete: np.ndarray,
     atoms: np.ndarray, spans: np.ndarray, masses: np.ndarray,
-    penalty: np.ndarray, extra: np.ndarray, factors: np.ndarray,
+    ceilings: np.ndarray, penalty: np.ndarray, extra: np.ndarray, factors: np.ndarray,
     smoothness: np.ndarray, smoothness_factors: np.ndarray,
     pieces: np.ndarray, entries: np.ndarray, ends: np.ndarray,
-    n_sweeps: int, floor: float, omega: float,
+    n_sweeps: int, floor: float,
 ) -> np.ndarray:  # fmt: skip
     """Sweep each piece's working set, and return by about how much its objective fell.
 
@@ -204,7 +204,9 @@ def sweep(
                         # The floor keeps an atom that is barely in view from leaping.
                         mass = max(_visible_square(atoms, a, data, x, size), real(0.05) * mass)
                     bend += mass
-                step = max(real(omega) * push / bend, -h) if bend > 0 else -h
+                step = max(push / bend, -h) if bend > 0 else -h
+                if len(ceilings):
+                    step = min(step, ceilings[row, k] - h)
                 if step != 0:
                     H[row, k] = h + step
                     gain += step * (push - real(0.5) * bend * step)

@@ -64,7 +64,10 @@ def add_sparse_gram(H: np.ndarray, first: int, last: int, n_lags: int, gram: np.
     for row in range(len(H)):
         count = list_nonzero(H, row, found)
         for i in range(count):
-            places[ends[row] + i], values[ends[row] + i] = row * n_atoms + found[i], H[row, found[i]]
+            places[ends[row] + i], values[ends[row] + i] = (
+                row * n_atoms + found[i],
+                H[row, found[i]],
+            )
         ends[row + 1] = ends[row] + count
     for row in range(first, last):
         origin, near = row * n_atoms, slice(ends[row], ends[min(row + n_lags, len(H))])

@@ -8,19 +8,28 @@ from skprim._kernels import dense_sweeps, sweeps
 from skprim._kernels.blocks import LOW, SHIFT
 from skprim._kernels.simd import VECTOR_BYTES
 from skprim._kernels.updates import multiply_rows
-from skprim._solvers import losses, penalties
+from skprim._solvers import gaps, losses, penalties
 from skprim._solvers.blocks import Block
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
-P = dict(new=8, sweeps=4, fitsweeps=2, omega=1.0, mom=.5, ceil=1., grow=1.1, dense=2, ex=1., rep=2, hm=1., keep=0., clip=3)
+_NEW_PER_ROW = 8  # zeros let into the working set in one round
 
 
 def initial_activations(problem: Problem, atoms: np.ndarray) -> np.ndarray:
-    """Zeros, or for multiplicative updates the constant that gives each sequence its mean."""
+    """Zeros if a penalty will make them sparse, or else the constant that gives the right mean."""
     H = np.zeros((len(problem.X), len(atoms)), problem.X.dtype)
-    if (problem.objective.multiplicative or problem.is_dense) and atoms.any():
-        H += np.repeat(problem.means * atoms.shape[2] / atoms.sum(), problem.lengths)[:, None]
+    multiplicative = problem.objective.multiplicative
+    if (multiplicative or problem.is_dense) and atoms.any():
+        level = np.repeat(problem.means * atoms.shape[2] / atoms.sum(), problem.lengths)
+        level = level.astype(H.dtype)[:, None]
+        problem.by_rows(lambda rows: np.copyto(H[rows], level[rows]))
+    if problem.has_gaps:
+        # What the observed values leave open stays as it starts, so start it at a sensible guess.
+        bridged, convolution = problem.bridged(), problem.convolution(atoms)
+        gappy = problem.counts < problem.lengths * atoms.shape[2]
+        for _ in range(30 if multiplicative else 3):
+            update_activations(bridged, convolution, H, gappy)
     return H
 
 
@@ -58,16 +67,20 @@ def update_activations(
 
 
 def encode(
-    problem: Problem, atoms: np.ndarray, max_iter: int, tol: float
+    problem: Problem, atoms: np.ndarray, max_iter: int, tol: float, H: np.ndarray | None = None
 ) -> tuple[np.ndarray, int]:
     """Return the activations in the solver's units, and how many sequences had not converged."""
-    convolution, H = problem.convolution(atoms), initial_activations(problem, atoms)
-    active = problem.everything.copy()
+    convolution = problem.convolution(atoms)
+    H = initial_activations(problem, atoms) if H is None else H
+    active, last_gains = problem.everything.copy(), np.full(len(problem.lengths), np.inf)
     for _ in range(max_iter):
         subset = None if active.all() else active
         objectives, gains = update_activations(problem, convolution, H, subset)
         if tol > 0:
-            active &= gains > tol * np.maximum(objectives, problem.negligible)
+            # Gains shrink geometrically, so their ratio tells how much is still to come.
+            rates = np.minimum(gains / np.maximum(last_gains, 1e-300), 0.95)
+            active &= gains / (1 - rates) > tol * np.maximum(objectives, problem.negligible)
+            last_gains = gains
             if not active.any():
                 break
     return H, int(active.sum())
@@ -105,11 +118,11 @@ def _descend(
     is_fit: bool,
 ) -> np.ndarray:
     """A few sweeps of coordinate descent; fewer in a fit, where the atoms are about to change."""
-    beta, n_sweeps = problem.objective.beta, P["fitsweeps"] if is_fit else 4
+    beta, n_sweeps = problem.objective.beta, 2 if is_fit else 4
     data, local = problem.data(block), block.rows(H)
     state = convolution.synthesize(local, sparse=not problem.is_dense)
     # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
-    in_lanes = problem.suits_lanes and (beta == 2 or is_fit)
+    in_lanes = problem.suits_lanes and (beta == 2 or (is_fit and not problem.has_gaps))
     if is_fit and in_lanes and beta == 1:
         objectives = np.zeros(len(block.pieces))
     else:
@@ -149,7 +162,9 @@ def _sweep_all(
     else:  # rows do not interact, so the Gram matrix is all that further passes need
         dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
     dense_sweeps.from_lanes(rows, H)
-    return np.add.reduceat(gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float)
+    return np.add.reduceat(
+        gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float
+    )
 
 
 def _sweep_some(
@@ -169,17 +184,20 @@ def _sweep_some(
         descent -= extra
     if problem.is_smooth:
         descent += np.subtract(*penalties.smoothness_parts(problem, block, H))
+    ceilings = gaps.ceilings(problem, convolution, block, data, H)
+    if ceilings.size:
+        descent[ceilings == 0] = 0
     masses = convolution.sums if is_kl else convolution.squared_norms
     weights = np.where(masses > 0, masses, np.inf) ** -0.5
     entries, ends = sweeps.choose_entries(
-        H, descent, problem.alpha, factors, weights, block.pieces, P["new"]
+        H, descent, problem.alpha, factors, weights, block.pieces, _NEW_PER_ROW
     )
     return sweeps.sweep(
         is_kl, H, data, state, sweeps.complete_windows(data, block.n_lags),
         convolution.flat, convolution.spans, masses,
-        problem.alpha, extra, factors, problem.smoothness,
+        ceilings, problem.alpha, extra, factors, problem.smoothness,
         problem.smoothness_factors[block.sequences], block.pieces, entries, ends,
-        n_sweeps, losses.model_floor(data.dtype), P["omega"],
+        n_sweeps, losses.model_floor(data.dtype),
     )  # fmt: skip
 
 
@@ -195,7 +213,9 @@ def _multiply(
     objective = problem.objective
     data, local = problem.data(block), block.rows(before)
     model = convolution.synthesize(local)
-    objectives = _objectives(problem, block, losses.frame_losses(data, model, objective.beta), local)
+    objectives = _objectives(
+        problem, block, losses.frame_losses(data, model, objective.beta), local
+    )
     negative, positive = losses.gradient_parts(data, model, objective.beta)
     up = convolution.correlate(negative)
     down = convolution.over(positive.shape[1]).correlate(positive)
@@ -204,6 +224,9 @@ def _multiply(
     if problem.is_smooth:
         others, own = penalties.smoothness_parts(problem, block, local)
         up, down = up + others, down + own
+    if problem.has_gaps:
+        is_capped = np.isfinite(gaps.ceilings(problem, convolution, block, data, local))
+        np.minimum(up, down, out=up, where=is_capped)
     exponent = losses.step_exponent(objective.beta, problem.is_smooth)
     factors = problem.alpha_factors[block.sequences]
     gains = multiply_rows(local, up, down, problem.alpha, factors, exponent, block.pieces)

@@ -1,7 +1,6 @@
 """Atoms for given activations.
 
-Each method sums statistics over the blocks and then steps. A stream keeps the statistics of
-earlier batches beside those of the new one.
+Each method sums statistics over the blocks and then steps.
 
 The penalties on the activations are those of unit-norm atoms, so an atom's norm multiplies them.
 That is a ridge on the atom, and rescaling afterwards changes nothing.
@@ -15,8 +14,7 @@ import numpy as np
 
 from skprim._kernels.simd import aligned_zeros
 from skprim._kernels.updates import add_sparse_gram, descend_atoms
-from skprim._solvers import losses, penalties
-from skprim._solvers.activations import P
+from skprim._solvers import gaps, losses, penalties
 from skprim._solvers.blocks import Block, frame_buffer, observed
 from skprim._solvers.convolution import Convolution, add_window_sums
 from skprim._solvers.problem import Problem
@@ -29,6 +27,7 @@ class Survey:
     """What one pass over the data finds out about a factorisation."""
 
     loss: float
+    overlap: float  # the cross-orthogonality penalty
     sums: np.ndarray  # of each atom's activations
     squares: np.ndarray
     roughness: np.ndarray
@@ -36,7 +35,7 @@ class Survey:
 
     def objective(self, problem: Problem) -> float:
         l1 = problem.alpha_factors[0] * (problem.alpha * self.sums).sum()
-        return self.loss + l1 + self._smoothness(problem).sum() / 2
+        return self.loss + self.overlap + l1 + self._smoothness(problem).sum() / 2
 
     def ridge(self, problem: Problem) -> np.ndarray:
         l1 = problem.alpha_factors[0] * problem.alpha * self.sums
@@ -64,9 +63,8 @@ class AtomStep:
         H: np.ndarray,
         norms: np.ndarray | None = None,
         survey_only: bool = False,
-        memory: float = 0.0,
     ) -> Survey:
-        """Pass over the data. `memory` is the weight left to the statistics held before."""
+        """Pass over the data. With `survey_only`, no step may follow."""
         convolution, blocks = problem.convolution(atoms), problem.layout.blocks
         n_atoms, width = len(atoms), self._second_width(atoms)
         # A fixed number of partial sums, so that rounding does not depend on the threads.
@@ -75,21 +73,19 @@ class AtomStep:
         def sum_part(part: int) -> tuple[np.ndarray, np.ndarray, list]:
             first, second = np.zeros_like(convolution.flat), aligned_zeros(n_atoms, width, H.dtype)
             found = [
-                self._add_block(problem, convolution, block, H, norms, None if survey_only else (first, second))
+                self._add_block(
+                    problem, convolution, block, H, norms, None if survey_only else (first, second)
+                )
                 for block in blocks[part::n_parts]
             ]
             return first, second, found
 
         firsts, seconds, found = zip(*problem.threads.map(sum_part, range(n_parts)), strict=True)
-        loss, moments, worst = zip(*(each for part in found for each in part), strict=True)
-        survey = Survey(sum(loss), *sum(moments), list(worst))  # type: ignore[misc, call-arg]
-        first = sum(firsts)[:, : convolution.size].reshape(atoms.shape)  # type: ignore[index]
-        second = sum(seconds)[:, :width].reshape(n_atoms, atoms.shape[1], -1)  # type: ignore[index]
-        ridge = survey.ridge(problem).astype(H.dtype)
-        if memory:
-            first, second = first + memory * self.first, second + memory * self.second
-            ridge += memory * self.ridge
-        self.first, self.second, self.ridge = first, second, ridge
+        loss, overlap, moments, worst = zip(*(each for part in found for each in part), strict=True)
+        survey = Survey(sum(loss), sum(overlap), *sum(moments), list(worst))  # type: ignore[misc, call-arg]
+        self.first = sum(firsts)[:, : convolution.size].reshape(atoms.shape)  # type: ignore[index]
+        self.second = sum(seconds)[:, :width].reshape(n_atoms, atoms.shape[1], -1)  # type: ignore[index]
+        self.ridge = survey.ridge(problem).astype(H.dtype)
         return survey
 
     def _add_block(
@@ -100,24 +96,31 @@ class AtomStep:
         H: np.ndarray,
         norms: np.ndarray | None,
         sums: tuple[np.ndarray, np.ndarray] | None,
-    ) -> tuple[float, np.ndarray, tuple[float, int]]:
+    ) -> tuple[float, float, np.ndarray, tuple[float, int]]:
         data, local, owned = problem.data(block), block.rows(H), block.owned
         is_sparse = np.count_nonzero(local[::8]) * 8 < 0.15 * local.size
         model = convolution.synthesize(local, is_sparse)
+        data = gaps.censored(problem, block, data, model)
         if sums is None:
             frame_losses = losses.frame_losses(data, model, problem.objective.beta)
         else:
             frame_losses = self._add_data(problem, block, data, model, local, *sums)
-        if sums is not None and norms is not None:
+        overlap = 0.0
+        if norms is not None:
             rivals = problem.objective.orthogonality * penalties.rival_activity(block, local, norms)
             frames = observed(data)[owned.start :]
-            self._add_linear(rivals[owned].astype(H.dtype), frames, block.n_lags, *sums)
+            gradient = np.zeros_like(convolution.flat)
+            add_window_sums(rivals[owned].astype(H.dtype), frames, block.n_lags, gradient)
+            overlap = float(np.sum(gradient * convolution.flat))
+            if sums is not None:
+                self._add_linear(gradient, *sums)
         mine = local[owned]
         moments = np.zeros((3, H.shape[1]))
         moments[0], moments[1] = np.einsum("nk->k", mine), np.einsum("nk,nk->k", mine, mine)
         if problem.is_smooth:
             moments[2] = penalties.squared_steps(block, local)[owned].sum(axis=0)
-        return float(block.sum_frames(frame_losses).sum()), moments, block.worst_frame(frame_losses)
+        loss = float(block.sum_frames(frame_losses).sum())
+        return loss, overlap, moments, block.worst_frame(frame_losses)
 
     def _second_width(self, atoms: np.ndarray) -> int:
         raise NotImplementedError
@@ -135,41 +138,21 @@ class AtomStep:
         """Add a block's statistics, and return its frames' losses."""
         raise NotImplementedError
 
-    def _add_linear(
-        self, H: np.ndarray, frames: np.ndarray, n_lags: int, first: np.ndarray, second: np.ndarray
-    ) -> None:
-        """Add a penalty whose gradient is these window sums."""
+    def _add_linear(self, gradient: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+        """Add a penalty that is linear in the atoms."""
         raise NotImplementedError
 
     def step(self, problem: Problem, atoms: np.ndarray) -> np.ndarray:
-        """Return better atoms, and restate the statistics for them."""
+        """Return better atoms."""
         raise NotImplementedError
-
-    def settle(self, weight: float) -> None:
-        """Stand for `weight` times as much data like these, on which the atoms are already best."""
-        self.second, self.ridge = weight * self.second, np.zeros_like(self.ridge)
-        self.first = np.zeros_like(self.first) if isinstance(self, GramStep) else self.second.copy()
-
-    def regain(self, ratio: float, beta: float, atoms_follow: bool) -> None:
-        """Restate the statistics for data times `ratio`, and atoms or else activations with them."""
-        self.first, self.second = ratio**beta * self.first, ratio**beta * self.second
-        self.ridge = ratio**beta * self.ridge
-        if atoms_follow:
-            self.rescale(np.full(len(self.first), 1 / ratio, self.first.dtype))
 
     def forget(self, which: np.ndarray) -> None:
         """Restate the statistics for atoms that were replaced and have no activations."""
-        self.rescale(np.isin(np.arange(len(self.first)), which, invert=True).astype(self.first.dtype))
+        self.first[which] = self.second[which] = self.ridge[which] = 0
 
     def extrapolate(self, last: np.ndarray, atoms: np.ndarray, momentum: float) -> np.ndarray:
         """Carry `atoms` further along the move from `last`."""
         return np.maximum(atoms + momentum * (atoms - last), 0)
-
-    def rescale(self, norms: np.ndarray) -> None:
-        """Restate the statistics for atoms divided, and activations multiplied, by `norms`."""
-        self.first *= norms[:, None, None]
-        self.second *= norms[:, None, None]
-        self.ridge *= norms
 
 
 class GradientOnly(AtomStep):
@@ -202,8 +185,8 @@ class GramStep(GradientOnly):
             add_window_sums(H[owned], H[owned.start :], n_lags, second)
         return super()._add_data(problem, block, data, model, H, first, second)
 
-    def _add_linear(self, H, frames, n_lags, first, second):  # type: ignore[no-untyped-def]
-        add_window_sums(-H, frames, n_lags, first)
+    def _add_linear(self, gradient: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+        first -= gradient
 
     def step(self, problem: Problem, atoms: np.ndarray) -> np.ndarray:
         n_atoms, n_lags, n_features = atoms.shape
@@ -225,12 +208,11 @@ class GramStep(GradientOnly):
             )
 
         problem.threads.map(descend, range(0, n_features, chunk))
-        self.first = descent[:, :size].reshape(atoms.T.shape).T
         return np.ascontiguousarray(values.reshape(atoms.T.shape).T)
 
-    def rescale(self, norms: np.ndarray) -> None:
-        super().rescale(norms)
-        self.second *= norms
+    def forget(self, which: np.ndarray) -> None:
+        super().forget(which)
+        self.second[:, :, which] = 0
 
 
 class MultiplicativeStep(AtomStep):
@@ -251,8 +233,8 @@ class MultiplicativeStep(AtomStep):
             second[:, : n_lags * data.shape[1]] += np.repeat(by_lag[:, :n_lags], data.shape[1], 1)
         return losses.frame_losses(data, model, beta)
 
-    def _add_linear(self, H, frames, n_lags, first, second):  # type: ignore[no-untyped-def]
-        add_window_sums(H, frames, n_lags, second)
+    def _add_linear(self, gradient: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
+        second += gradient
 
     def step(self, problem: Problem, atoms: np.ndarray) -> np.ndarray:
         down = self.second + self.ridge[:, None, None] * atoms
@@ -260,12 +242,11 @@ class MultiplicativeStep(AtomStep):
         ratio[: self.n_fixed] = 1
         # A value that reached zero could never rise again.
         np.maximum(ratio, 1e-10 / np.maximum(atoms, 1e-10), out=ratio)
-        self.first = self.first / ratio
-        return atoms * ratio ** (P["ex"]*losses.step_exponent(problem.objective.beta, self.ridge.any()))
+        return atoms * ratio ** losses.step_exponent(problem.objective.beta, self.ridge.any())
 
     def extrapolate(self, last: np.ndarray, atoms: np.ndarray, momentum: float) -> np.ndarray:
         ratio = np.divide(atoms, last, out=np.ones_like(atoms), where=last > 0)
-        return atoms * np.clip(ratio, 1 / P["clip"], P["clip"]) ** momentum
+        return atoms * np.clip(ratio, 0.1, 10) ** momentum
 
 
 def choose_step(problem: Problem, n_fixed: int = 0) -> AtomStep:
@@ -277,5 +258,5 @@ def choose_step(problem: Problem, n_fixed: int = 0) -> AtomStep:
         return GramStep(n_fixed)
     step = MultiplicativeStep(n_fixed)
     # With sparse activations a step is cheap beside a round on the activations.
-    step.n_repeats = 1 if objective.multiplicative else P["rep"]
+    step.n_repeats = 1 if objective.multiplicative else 2
     return step

@@ -79,6 +79,11 @@ class Block:
         """Sum one value per local frame, for each piece."""
         return kernels.sum_owned(values.reshape(-1, 1), self.pieces, self.lag)[:, 0]
 
+    def piece_of_frames(self) -> np.ndarray:
+        """Return the piece that each local row or frame belongs to, or follows."""
+        firsts = self.pieces[:, LOW] + self.pieces[:, SHIFT]
+        return np.searchsorted(firsts, np.arange(self.n_frames), side="right") - 1
+
     def worst_frame(self, values: np.ndarray) -> tuple[float, int]:
         """Return the largest of one value per local frame, and that frame's row in the corpus."""
         mine = values[self.lag :][self.owned]
@@ -150,7 +155,9 @@ class Layout:
         firsts = np.flatnonzero(opens)
         pieces[:, SHIFT] = slots - slots[firsts][np.cumsum(opens) - 1] - pieces[:, LOW]
         ends = [*firsts[1:], len(pieces)]
-        return [Block(pieces[a:b], self.n_lags, self.lag) for a, b in zip(firsts, ends, strict=True)]
+        return [
+            Block(pieces[a:b], self.n_lags, self.lag) for a, b in zip(firsts, ends, strict=True)
+        ]
 
     def per_sequence(self, blocks: list[Block], values: list[np.ndarray]) -> np.ndarray:
         """Add up values given per piece of each block."""

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from skprim._kernels.updates import scale_columns
-from skprim._solvers.activations import P, initial_activations, update_activations
+from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.atoms import choose_step
 from skprim._solvers.problem import Problem
 from skprim._solvers.starts import atom_norms, atoms_at
@@ -30,11 +30,11 @@ class Fit:
         self.method = choose_step(problem, n_fixed)
         self.H = self.first_activations() if H is None else H
         self.norms: np.ndarray | None = None
-        self.n_iter = 0
+        self.n_iter, self.converged = 0, False
         objective = problem.objective
         # The cross-orthogonality penalty changes as it goes, so it cannot tell an overshoot.
         self._is_accelerated = not (objective.multiplicative or objective.orthogonality)
-        self._momentum = P["mom"]
+        self._momentum = 0.5
         self._last_atoms: np.ndarray | None = None
         self._last_H = np.zeros_like(self.H) if self._is_accelerated else self.H
         if H is None and not objective.multiplicative:
@@ -74,7 +74,7 @@ class Fit:
             self.improve_activations()
             self.measure(is_last)
             if self.objective <= before:
-                self._momentum = min(P["ceil"], P["grow"] * self._momentum)
+                self._momentum = min(1.1 * self._momentum, 1.0)
                 return
             self._momentum = max(self._momentum / 1.5, 0.05)
             self.H, self._last_H, stepped = self._last_H, self.H, self._last_atoms
@@ -82,8 +82,8 @@ class Fit:
         self.improve_activations(bold=False)
         self.measure(is_last)
 
-    def move(self, stepped: np.ndarray, momentum: float = 0.0) -> np.ndarray:
-        """Go to `stepped` and beyond, with atoms at unit norm, and return their former norms."""
+    def move(self, stepped: np.ndarray, momentum: float = 0.0) -> None:
+        """Go to `stepped` and beyond, with atoms at unit norm, and remember the point passed."""
         atoms = stepped
         if momentum:
             atoms = self.method.extrapolate(self._last_atoms, stepped, momentum)
@@ -92,7 +92,6 @@ class Fit:
         self.problem.by_rows(lambda r: scale_columns(self.H[r], scales, self._last_H[r]))
         if self.norms is not None:
             self.norms = self.norms * scales
-        return scales
 
     def variant(self, atoms: np.ndarray, H: np.ndarray) -> Self:
         """Return a fit of the same problem that goes on from other factors."""
@@ -108,10 +107,6 @@ class Fit:
         """``sqrt(2 * loss)``, in the data's units."""
         scale = self.problem.gains[0] ** (-self.problem.objective.beta / 2)
         return float(np.sqrt(2 * self.survey.loss) * scale)
-
-    def cost(self) -> float:
-        """What to compare starts by."""
-        return self.objective
 
     def unused(self) -> np.ndarray:
         """The learned atoms that explain nothing."""

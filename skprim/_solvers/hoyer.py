@@ -19,6 +19,7 @@ from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.fitting import Fit
+from skprim._solvers.gaps import censored
 from skprim._solvers.problem import Problem
 from skprim._threads import Threads
 
@@ -59,13 +60,13 @@ class _Group:
             bounds = bounds + (self.weight * atoms.shape[1]) ** 2 * np.bincount(classes)[classes]
         return (1 / np.where(bounds > 0, bounds, np.inf)).astype(atoms.dtype)
 
-    def _gradient(
+    def gradient(
         self, convolution: Convolution, block: Block, Y: np.ndarray, data: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Minus the gradient at `Y`, and each piece's loss there."""
         local = block.rows(Y)
         residual = convolution.synthesize(local)
-        losses = subtract_from(data, residual)
+        losses = subtract_from(censored(self.problem, block, data, residual), residual)
         descent = convolution.correlate(residual)
         if self.labels is not None:
             codes = block.frames(self.codes, np.ones(len(self.searches)))
@@ -77,7 +78,7 @@ class _Group:
     def loss(self, convolution: Convolution, H: np.ndarray) -> float:
         problem = self.problem
         return problem.per_sequence(
-            lambda block: self._gradient(convolution, block, H[self.rows], problem.data(block))[1],
+            lambda block: self.gradient(convolution, block, H[self.rows], problem.data(block))[1],
             problem.layout.blocks,
         ).sum()
 
@@ -120,7 +121,7 @@ class _Group:
 
         def step(block: Block) -> np.ndarray:
             data = kept[block] if block in kept else problem.data(block)
-            descent, losses = self._gradient(convolution, block, Y, data)
+            descent, losses = self.gradient(convolution, block, Y, data)
             kernels.gradient_step(Y, descent, sizes, block.pieces, V)
             return losses
 
@@ -177,7 +178,9 @@ def encode(
     """Return the activations in the solver's units, and how many sequences had not converged."""
     H, convolution = _first_activations(problem, atoms, labels), problem.convolution(atoms)
     groups = _make_groups(problem, sparseness, labels)
-    return H, sum(_each(problem, groups, lambda g: g.descend(convolution, H, max_iter * _STEPS, tol)))
+    return H, sum(
+        _each(problem, groups, lambda g: g.descend(convolution, H, max_iter * _STEPS, tol))
+    )
 
 
 class HoyerFit(Fit):
@@ -201,13 +204,17 @@ class HoyerFit(Fit):
         convolution = self.problem.convolution(self.atoms)
         # Short runs while the atoms move fast; later, momentum needs room to build up.
         n_steps = min(max(4, 2 * self.n_iter), 24)
-        _each(self.problem, self.groups, lambda g: g.descend(convolution, self.H, n_steps, bold=bold))
+        _each(
+            self.problem, self.groups, lambda g: g.descend(convolution, self.H, n_steps, bold=bold)
+        )
 
     def measure(self, is_last: bool = False) -> None:
         super().measure(is_last)
         if self.labels is not None:
             convolution = self.problem.convolution(self.atoms)
-            self.objective = sum(_each(self.problem, self.groups, lambda g: g.loss(convolution, self.H)))
+            self.objective = sum(
+                _each(self.problem, self.groups, lambda g: g.loss(convolution, self.H))
+            )
 
     def revive(self) -> None:
         if self.labels is None:

@@ -32,11 +32,11 @@ def squared_steps(block: Block, H: np.ndarray) -> np.ndarray:
     return (np.diff(H, axis=0, append=H[-1:]) * links(block)) ** 2
 
 
-def smoothness_parts(problem: Problem, block: Block, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def smoothness_parts(
+    problem: Problem, block: Block, H: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The negative and the positive part of that penalty's gradient."""
-    pieces = block.pieces
-    piece = np.searchsorted(pieces[:, HIGH] + pieces[:, SHIFT], np.arange(len(H)), side="right")
-    factors = problem.smoothness_factors[block.sequences[piece], None]
+    factors = problem.smoothness_factors[block.sequences[block.piece_of_frames()[: len(H)]], None]
     after = (links(block) * factors * problem.smoothness).astype(H.dtype)
     before = np.roll(after, 1, axis=0)
     return after * np.roll(H, -1, axis=0) + before * np.roll(H, 1, axis=0), (after + before) * H

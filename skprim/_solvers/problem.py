@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from skprim._kernels.blocks import observed_moments
+from skprim._kernels.blocks import bridge_gaps, observed_moments
 from skprim._solvers.blocks import Block, Layout, observed, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.losses import frame_losses
@@ -26,6 +27,7 @@ class Objective:
     smoothness: Any = 0.0  # likewise
     orthogonality: float = 0.0
     multiplicative: bool = False
+    censors_gaps: bool = False  # see gaps.censored
 
     def for_atoms_over(self, norms: np.ndarray) -> Objective:
         """Return the same objective for atoms divided, and activations multiplied, by `norms`."""
@@ -56,6 +58,8 @@ class Problem:
             pooled = (self.counts, squares) if gain == "own" else (self.counts.sum(), squares.sum())
             gain = _inverse_rms(*pooled)
         self.gains = np.full(len(self.lengths), gain, float)
+        self.has_gaps = bool((self.counts < self.lengths * X.shape[1]).any())
+        self._bridges_gaps = False
         self.means = self.gains * sums / np.maximum(self.counts, 1)
         self.energies = self.gains**2 * squares
         self.alpha = np.broadcast_to(objective.alpha, shape[:1]).astype(X.dtype)
@@ -80,6 +84,19 @@ class Problem:
         return self.layout.colours(self.everything)
 
     @cached_property
+    def observed_shares(self) -> np.ndarray:
+        """The share of its sequence's values that were observed, as a column with a row per frame."""
+        shares = (self.counts / (self.lengths * self.X.shape[1])).astype(self.X.dtype)
+        return read_only(np.repeat(shares, self.lengths)[:, None])
+
+    @cached_property
+    def peaks(self) -> np.ndarray:
+        """Each sequence's largest scaled value per channel; that of any channel for an empty one."""
+        peaks = np.fmax.reduceat(self.X, self.offsets[:-1]) * self.gains[:, None]
+        overall = np.fmax.reduce(peaks, axis=1, keepdims=True)
+        return np.where(np.isnan(peaks), overall, peaks).astype(self.X.dtype)
+
+    @cached_property
     def negligible(self) -> np.ndarray:
         """Each sequence's loss at which a fit is as good as exact: 1% of a constant model's."""
         variation = self.energies - self.counts * self.means**2
@@ -89,13 +106,31 @@ class Problem:
         """Return the same problem on a run of its sequences."""
         offsets = self.offsets[first : last + 1]
         X, gains = self.X[offsets[0] : offsets[-1]], self.gains[first:last]
-        return Problem(X, offsets - offsets[0], self.shape, self.lag, self.objective, threads, gains)
+        return Problem(
+            X, offsets - offsets[0], self.shape, self.lag, self.objective, threads, gains
+        )
+
+    def with_alpha(self, alpha: float) -> Problem:
+        """Return the same problem with this L1 weight, given in the solver's units."""
+        objective = replace(self.objective, alpha=alpha / self.alpha_factors[0])
+        return Problem(
+            self.X, self.offsets, self.shape, self.lag, objective, self.threads, self.gains
+        )
 
     def convolution(self, atoms: np.ndarray) -> Convolution:
         return Convolution(atoms, self.allows_fft)
 
     def data(self, block: Block) -> np.ndarray:
-        return block.frames(self.X, self.gains)
+        data = block.frames(self.X, self.gains)
+        if self._bridges_gaps:
+            bridge_gaps(data, block.pieces, self.means, block.n_lags, self.lag)
+        return data
+
+    def bridged(self) -> Problem:
+        """Return the same problem with its gaps filled by interpolation."""
+        other = copy.copy(self)
+        other.has_gaps, other._bridges_gaps = False, True
+        return other
 
     def per_sequence(self, function: Callable[[Block], Any], blocks: list[Block]) -> np.ndarray:
         """Run `function` on the blocks in threads, and add up its per-piece values."""

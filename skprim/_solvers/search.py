@@ -3,31 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from skprim._solvers.activations import encode
 from skprim._solvers.atoms import GradientOnly
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 
 
-def converge(fit: Fit, max_iter: int, tol: float, step: Callable[[Fit, bool], bool]) -> bool:
-    """Iterate until two iterations running gain less than `tol`; False if `max_iter` comes first.
-
-    `step` runs an iteration, told whether it is the last, and returns True to stop there.
-    """
-    negligible, n_slow = fit.problem.negligible.sum(), 0
-    while fit.n_iter < max_iter:
-        before = fit.objective
-        fit.revive()
-        if step(fit, fit.n_iter == max_iter - 1):
-            return True
-        is_slow = abs(before - fit.objective) <= tol * max(fit.objective, negligible)
-        n_slow = n_slow + 1 if is_slow else 0
-        if tol > 0 and n_slow == 2:
-            return True
-    return False
+def cheap_starts(problem: Problem) -> int:
+    """Up to five. Few atoms fall into poor minima most easily, and are cheap to try again."""
+    cost = len(problem.X) * np.prod(problem.shape, dtype=float) * problem.shape[0]
+    return int(np.clip(1e9 // cost, 1, 5))
 
 
 def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
@@ -67,19 +57,80 @@ def recentred(fit: Fit) -> Fit | None:
     return fit.variant(atoms, H)
 
 
-def solve(
-    fit: Fit, max_iter: int, tol: float, step: Callable[[Fit, bool], bool], recentre: bool
-) -> tuple[Fit, bool]:
-    """Converge, then re-centre the atoms for as long as that helps. Also says if it converged."""
-    converged = converge(fit, max_iter, tol, step)
-    while converged and recentre and fit.n_iter < max_iter:
-        trial = recentred(fit)
-        if trial is None:
-            break
-        trial_converged = converge(trial, max_iter, tol, step)
-        gain = fit.objective - trial.objective
-        if gain > 0 and trial_converged:
-            fit = trial
-        if gain < 0.01 * fit.objective or not trial_converged:
-            break
-    return fit, converged
+@dataclass
+class Search:
+    """Runs fits. `step` does one iteration, told if it is the last, and returns True to stop."""
+
+    max_iter: int
+    tol: float
+    step: Callable[[Fit, bool], bool]
+    n_starts: int = 1
+    recentre: bool = False
+    stopped: bool = False
+
+    def converge(self, fit: Fit) -> Fit:
+        """Iterate until two iterations running gain less than `tol`."""
+        negligible, n_slow = fit.problem.negligible.sum(), 0
+        fit.converged = self.stopped
+        while fit.n_iter < self.max_iter and not fit.converged:
+            before = fit.objective
+            fit.revive()
+            self.stopped = self.step(fit, fit.n_iter == self.max_iter - 1)
+            is_slow = abs(before - fit.objective) <= self.tol * max(fit.objective, negligible)
+            n_slow = n_slow + 1 if is_slow else 0
+            fit.converged = self.stopped or (self.tol > 0 and n_slow == 2)
+        return fit
+
+    def _can_go_on(self, fit: Fit) -> bool:
+        return fit.converged and fit.n_iter < self.max_iter and not self.stopped
+
+    def settle(self, fit: Fit) -> Fit:
+        """Converge, then re-centre the atoms for as long as that helps."""
+        self.converge(fit)
+        while self.recentre and self._can_go_on(fit) and (trial := recentred(fit)):
+            gain = fit.objective - self.converge(trial).objective
+            if gain > 0 and trial.converged:
+                fit = trial
+            if fit is not trial or gain < 0.01 * fit.objective:
+                break
+        return fit
+
+    def best(self, start: Callable[[], Fit]) -> Fit:
+        fits = (self.settle(start()) for _ in range(self.n_starts) if not self.stopped)
+        return min(fits, key=lambda fit: fit.objective)
+
+    def prefer_events(self, plain: Fit, start: Callable[[Problem], Fit]) -> Fit:
+        """Return atoms that explain the data as isolated events, if they fit about as well.
+
+        Least squares cannot tell a smooth atom that occurs once from a sharper one whose
+        activation is smeared, and the second fits more of the noise. So atoms are also learned
+        with an L1 penalty, which is then lowered to the noise's level.
+        """
+        if not self._can_go_on(plain):
+            return plain
+        problem = plain.problem
+        alpha = 0.08 * np.sqrt(problem.shape[1] * problem.shape[2])  # of a typical window's norm
+        penalised = problem.with_alpha(alpha)
+        sparse = self.best(lambda: start(penalised))
+        variation = 100 * problem.negligible.sum()
+        n_events, n_plain = np.count_nonzero(sparse.H), np.count_nonzero(plain.H)
+        explains = (variation - sparse.survey.loss) / max(variation - plain.survey.loss, 1e-30)
+        if explains < 0.75 or n_events > 0.3 * n_plain:
+            return plain
+        for _ in range(5):
+            noise = np.sqrt(2 * sparse.survey.loss / problem.counts.sum())
+            if 4 * noise > 0.7 * alpha or not self._can_go_on(sparse):
+                break
+            alpha, n_iter = 4 * noise, sparse.n_iter
+            sparse = Fit(problem.with_alpha(alpha), sparse.atoms, sparse.n_fixed, sparse.H)
+            sparse.n_iter = n_iter
+            self.converge(sparse)
+        result = Fit(
+            problem,
+            sparse.atoms,
+            plain.n_fixed,
+            encode(problem, sparse.atoms, self.max_iter, self.tol, sparse.H)[0],
+        )
+        result.n_iter, result.converged = sparse.n_iter, True
+        tolerated = 1.5 * plain.survey.loss + 3e-4 * variation
+        return result if sparse.converged and result.survey.loss <= tolerated else plain

@@ -44,11 +44,15 @@ def sample_atoms(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     energies = np.einsum("ip,ip->i", pool, pool)
     unexplained, chosen = energies.copy(), []
     for draw in rng.random(n_atoms):
-        weights = np.cumsum(np.maximum(unexplained, 0) + 1e-6 * energies.mean() + 1e-30, dtype=float)
+        weights = np.cumsum(
+            np.maximum(unexplained, 0) + 1e-6 * energies.mean() + 1e-30, dtype=float
+        )
         pick = int(np.searchsorted(weights, draw * weights[-1]))
         chosen.append(pick)
         overlaps = np.einsum("ip,p->i", pool, pool[pick])
-        np.minimum(unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained)
+        np.minimum(
+            unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained
+        )
     # Windows share the data's mean, which would make them nearly collinear and the fit slow. So
     # keep what stands out, most of all in the middle, where the pattern should come to lie.
     found, n_lags = pool[chosen].reshape(n_atoms, *problem.shape[1:]), problem.shape[1]
@@ -56,7 +60,9 @@ def sample_atoms(problem: Problem, rng: np.random.Generator) -> np.ndarray:
     taper = np.hanning(n_lags + 2)[1:-1, None]
     atoms = unit_atoms((np.maximum(found - means, 0) * taper) ** 2, np.dtype(float))
     # No zero, at which a multiplicative update would stick, and no two atoms equal.
-    return unit_atoms(atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype)
+    return unit_atoms(
+        atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype
+    )
 
 
 def class_atoms(

@@ -1,36 +1,33 @@
-"""Learning atoms from one batch at a time, in constant memory (after Mairal et al., 2010)."""
+"""Learning atoms from one batch at a time, in constant memory.
+
+The atoms are fitted to the batch for a while, and then moved part of the way there. Summing the
+batches' statistics instead, as online dictionary learning does, freezes old activations, and those
+hold the atoms in place long before they are good.
+"""
 
 from __future__ import annotations
 
-from skprim._solvers.atoms import AtomStep
+import numpy as np
+
 from skprim._solvers.fitting import Fit
-from skprim._solvers.activations import P
-P.update(alt=3,forget=4,pre=1)
+
+_ITERATIONS = 40  # the most on one batch
 
 
-class Stream:
-    """The statistics of the batches so far. Those found with older atoms fade."""
+def absorb(fit: Fit, used_before: np.ndarray, max_iter: int, tol: float) -> Fit:
+    """Return the fit of this batch after the move.
 
-    def __init__(self, fit: Fit, n_frames_before: int) -> None:
-        """Start at the batch of `fit`, whose atoms may come from a fit of earlier frames."""
-        self.gain, self.n_steps = fit.problem.gains[0], 0
-        self.method: AtomStep = fit.method
-        self.method.settle(n_frames_before / len(fit.problem.X) * P["alt"])
-        self.n_frames = n_frames_before * P["alt"] * P["forget"]
-
-    def absorb(self, fit: Fit) -> None:
-        """Move the atoms of `fit` towards the best for all batches, its own included."""
-        problem = fit.problem
-        # Each batch has its own gain, and the statistics must be in the same units.
-        self.method.regain(float(problem.gains[0] / self.gain), problem.objective.beta, fit.atoms_carry_scale)
-        self.gain = problem.gains[0]
-        for _ in range(P["alt"]):
-            self.n_steps += 1
-            for _ in range(P["pre"]):
-                fit.improve_activations()
-            memory = (self.n_frames / (self.n_frames + len(problem.X))) ** P["forget"]
-            self.n_frames += len(problem.X)
-            self.method.collect(problem, fit.atoms, fit.H, fit.norms, memory=memory)
-            self.method.rescale(fit.move(self.method.step(problem, fit.atoms)))
-        fit.method = type(self.method)(fit.n_fixed)
-        fit.measure(is_last=True)
+    `used_before` is how many frames' worth of data each atom has explained so far. The more, the
+    less it moves.
+    """
+    start, negligible = fit.atoms, fit.problem.negligible.sum()
+    for _ in range(min(_ITERATIONS, max_iter)):
+        if not used_before.any():  # later, an atom that this batch does not use may serve others
+            fit.revive()
+        before = fit.objective
+        fit.iterate()
+        if tol > 0 and abs(before - fit.objective) <= tol * max(fit.objective, negligible):
+            break
+    used = fit.problem.shares(fit.atoms, fit.H) * len(fit.H)
+    rates = np.sqrt(used / np.maximum(used + used_before, 1e-30)).astype(start.dtype)
+    return fit.variant(start + rates[:, None, None] * (fit.atoms - start), fit.H)

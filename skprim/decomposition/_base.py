@@ -94,13 +94,22 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
         return activations.encode(problem, atoms, self.max_iter, self.tol)
 
+    def _frames_are_independent(self, objective: Objective) -> bool:
+        """Whether, with one lag, each frame is a problem of its own."""
+        return not np.any(objective.smoothness)
+
     def _check_input(self, X: Any, reset: bool) -> Batch:
         check_count(self.max_iter, "max_iter")
         check_real(self.tol, "tol")
         return check_batch(self, X, reset=reset, allow_nan=True, non_negative=True)
 
     def _problem(
-        self, batch: Batch, shape: tuple[int, ...], objective: Objective, threads: Threads, gain: Any
+        self,
+        batch: Batch,
+        shape: tuple[int, ...],
+        objective: Objective,
+        threads: Threads,
+        gain: Any,
     ) -> Problem:
         n_atoms, n_lags, n_features = shape
         n_values = n_atoms * (len(batch.frames) + 8 * n_lags * n_features)
@@ -117,6 +126,8 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         check_channels(batch, atoms)
         norms = atom_norms(atoms)
         objective = self._objective(len(atoms)).for_atoms_over(norms)
+        if atoms.shape[1] == 1 and self._frames_are_independent(objective):
+            batch = Batch(batch.frames, np.arange(len(batch.frames) + 1), None)
         with Threads(self.n_jobs) as threads:
             problem = self._problem(batch, atoms.shape, objective, threads, "own")
             H, n_left = self._encode(problem, unit_atoms(atoms, batch.frames.dtype, norms))

@@ -7,8 +7,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags
 
+from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.problem import Objective
-from skprim.decomposition._base import Factorizer, check_alpha, check_atoms, check_channels, check_objective
+from skprim.decomposition._base import (
+    Factorizer,
+    check_alpha,
+    check_atoms,
+    check_channels,
+    check_objective,
+)
 
 
 class ConvolutiveCoder(Factorizer):
@@ -77,7 +84,9 @@ class ConvolutiveCoder(Factorizer):
         """Check the settings against `X`. There is nothing to learn."""
         batch, atoms = self._check_input(X, reset=True), self.components_
         check_channels(batch, atoms)
+        anchor_lag(self.anchor, atoms.shape[1])
         self._objective(len(atoms))
+        self.n_iter_ = 1  # that one pass; scikit-learn expects this beside max_iter
         return self
 
     def _objective(self, n_atoms: int) -> Objective:

@@ -14,8 +14,8 @@ from skprim._batch import Batch
 from skprim._checks import check_count
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.search import solve
-from skprim._solvers.stream import Stream
+from skprim._solvers.search import Search, cheap_starts
+from skprim._solvers.stream import absorb
 from skprim._threads import Threads
 from skprim.decomposition._base import Factorizer, check_atoms
 from skprim.decomposition._progress import Progress
@@ -86,9 +86,10 @@ class Learner(CallbackSupportMixin, Factorizer):
     def _n_starts(self, problem: Problem, is_free: bool) -> int:
         if self.n_init != "auto":
             return check_count(self.n_init, "n_init, unless 'auto',")
-        # Few atoms fall into poor minima most easily, and are also cheap to try again.
-        cost = float(len(problem.X)) * np.prod(problem.shape, dtype=float) * problem.shape[0]
-        return int(np.clip(1e9 // cost, 1, 5)) if is_free and self.tol > 0 else 1
+        return cheap_starts(problem) if is_free and self.tol > 0 else 1
+
+    def _may_prefer_events(self, problem: Problem) -> bool:
+        return False
 
     def _generator(self) -> np.random.Generator:
         if self.random_state is None:
@@ -105,22 +106,17 @@ class Learner(CallbackSupportMixin, Factorizer):
         """
         given = self._given_atoms(self.warm_start and hasattr(self, "components_"))
         is_free, rng = is_free and given is None, self._generator()
-        progress, best = Progress(self, batch.source, y), None
+        progress = Progress(self, batch.source, y)
         with Threads(self.n_jobs) as threads:
             problem = self._learning_problem(batch, n_atoms, given, threads)
-            recentre = is_free and self.tol > 0
-            for _ in range(self._n_starts(problem, is_free)):
-                fit = self._start(problem, given, rng, extra)
-                fit, converged = solve(fit, self.max_iter, self.tol, progress.step, recentre)
-                if best is None or fit.cost() < best.cost():
-                    best, best_converged = fit, converged
-                if progress.stopped:
-                    break
-            assert best is not None
+            n_starts, explores = self._n_starts(problem, is_free), is_free and self.tol > 0
+            search = Search(self.max_iter, self.tol, progress.step, n_starts, explores)
+            best = search.best(lambda: self._start(problem, given, rng, extra))
+            if explores and self._may_prefer_events(problem):
+                best = search.prefer_events(best, lambda other: self._start(other, None, rng, None))
             self._keep(best, n_fixed if is_free else None)
-        self._stream, self.n_frames_seen_ = None, len(batch.frames)
         progress.finish()
-        if not best_converged:
+        if not best.converged:
             self._warn_of_max_iter("the atoms")
         self._report_unused(best)
         return self
@@ -128,16 +124,16 @@ class Learner(CallbackSupportMixin, Factorizer):
     def _partial_fit(self, batch: Batch, n_atoms: int, extra: Any) -> Self:
         is_first = not hasattr(self, "components_")
         given = self._given_atoms(resume=not is_first)
-        stream: Stream | None = None if is_first else self._stream
-        n_before = 0 if is_first else self.n_frames_seen_
         with Threads(self.n_jobs) as threads:
             problem = self._learning_problem(batch, n_atoms, given, threads)
+            if is_first:
+                self._usage, self.n_iter_ = np.zeros(problem.shape[0]), 0
             fit = self._start(problem, given, self._generator(), extra)
-            stream = stream or Stream(fit, n_before)
-            stream.absorb(fit)
+            fit = absorb(fit, self._usage, self.max_iter, self.tol)
+            fit.n_iter += self.n_iter_
+            used_before = self._usage
             self._keep(fit, None)
-        self._stream, self.n_frames_seen_ = stream, n_before + len(batch.frames)
-        self.n_iter_ = stream.n_steps
+            self._usage += used_before
         return self
 
     def _results(self, fit: Fit) -> dict[str, Any]:
@@ -151,7 +147,7 @@ class Learner(CallbackSupportMixin, Factorizer):
         if sort_from is not None:
             order[sort_from:] = sort_from + np.argsort(-shares[sort_from:], kind="stable")
         self.components_, self.explained_variance_ratio_ = self.components_[order], shares[order]
-        self.n_components_ = len(order)
+        self.n_components_, self._usage = len(order), shares[order] * len(fit.H)
 
     def _report_unused(self, fit: Fit) -> None:
         problem = fit.problem

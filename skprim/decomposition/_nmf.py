@@ -8,10 +8,11 @@ import numpy as np
 
 from skprim._batch import Batch, check_batch
 from skprim._checks import check_count, check_real
+from skprim._solvers.convolution import pad_atoms
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
+from skprim._solvers.search import cheap_starts
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
-from skprim._solvers.convolution import pad_atoms
 from skprim.decomposition._base import check_alpha, check_atoms, check_objective
 from skprim.decomposition._learner import Learner
 
@@ -38,9 +39,14 @@ class ConvolutiveNMF(Learner):
         padded with zeros.
     orthogonality : float, default=0.0
         The weight of seqNMF's cross-orthogonality penalty, which makes atoms compete for a
-        pattern, so that spare ones stay empty. It acts while the atoms are learned.
+        pattern, so that spare ones stay empty. It acts while the atoms are learned. For data that
+        are mostly empty, 0.003 to 0.01 is typical.
     smoothness : float, default=0.0
         The weight of the penalty on changes of an activation from frame to frame.
+    prefer_events : bool, default=True
+        Without a penalty, least squares favours atoms sharper than the true patterns, with smeared
+        activations. If True, a Frobenius fit that runs to convergence also looks for atoms that
+        explain the data as isolated events, and keeps them if their loss is at most 1.5 times the plain one.
     solver : {"auto", "cd", "mu"}, default="auto"
         Coordinate descent, or the textbook multiplicative updates. "auto" takes the first for
         the Frobenius and Kullback-Leibler losses.
@@ -75,8 +81,8 @@ class ConvolutiveNMF(Learner):
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
         The iterations that led to the atoms kept.
-    n_components_, n_frames_seen_ : int
-        The number of atoms, and of frames that they were learned from.
+    n_components_ : int
+        The number of atoms.
 
     Examples
     --------
@@ -99,6 +105,7 @@ class ConvolutiveNMF(Learner):
         *,
         orthogonality: float = 0.0,
         smoothness: float = 0.0,
+        prefer_events: bool = True,
         solver: str = "auto",
         init: Any = None,
         n_init: int | str = "auto",
@@ -119,6 +126,7 @@ class ConvolutiveNMF(Learner):
         self.fixed_components = fixed_components
         self.orthogonality = orthogonality
         self.smoothness = smoothness
+        self.prefer_events = prefer_events
         self.solver = solver
 
     def fit(self, X: Any, y: Any = None, *, initial_activations: Any = None) -> Self:
@@ -166,13 +174,18 @@ class ConvolutiveNMF(Learner):
             return np.empty((0, n_lags, n_features), np.float32)
         fixed = check_atoms(self.fixed_components, "fixed_components", self.anchor)
         n_atoms = len(fixed) if self.n_components is None else self.n_components
-        if len(fixed) > check_count(n_atoms, "n_components") or fixed.shape[1] > n_lags or fixed.shape[2] != n_features:
+        if (
+            len(fixed) > check_count(n_atoms, "n_components")
+            or fixed.shape[1] > n_lags
+            or fixed.shape[2] != n_features
+        ):
             raise ValueError(
                 f"fixed_components has shape {fixed.shape}. It needs X's {n_features} channels, at "
                 f"most n_lags={n_lags} lags, and at most n_components={n_atoms} atoms: "
                 "n_components counts the fixed atoms too."
             )
-        return pad_atoms([*fixed, np.zeros((n_lags, n_features), fixed.dtype)], self.anchor)[:-1]
+        full_length = np.broadcast_to(fixed.dtype.type(0), (n_lags, n_features))
+        return pad_atoms([*fixed, full_length], self.anchor)[:-1]
 
     def _objective(self, n_atoms: int) -> Objective:
         return check_objective(
@@ -187,6 +200,14 @@ class ConvolutiveNMF(Learner):
         fixed, norms = self._fixed_atoms(), np.ones(n_atoms)
         norms[: len(fixed)] = atom_norms(fixed)
         return self._objective(n_atoms).for_atoms_over(norms)
+
+    def _may_prefer_events(self, problem: Problem) -> bool:
+        (n_atoms, n_lags, n_features), objective = problem.shape, problem.objective
+        is_least_squares = objective.beta == 2 and not objective.multiplicative
+        is_ambiguous = n_lags > 1 and not (problem.alpha.any() or problem.is_smooth)
+        # With as many atoms as channels the plain fit is all but exact, and hard to match.
+        is_worthwhile = 2 * n_atoms <= n_features or cheap_starts(problem) > 1
+        return self.prefer_events and is_least_squares and is_ambiguous and is_worthwhile
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, H: Any) -> Fit:
         fixed, dtype = self._fixed_atoms(), problem.X.dtype

@@ -67,8 +67,8 @@ class ConvolutiveNMFSC(Learner):
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
         The iterations that led to the atoms kept.
-    n_components_, n_frames_seen_ : int
-        The number of atoms, and of frames that they were learned from.
+    n_components_ : int
+        The number of atoms.
     classes_ : ndarray of shape (n_classes,), or None
         The labels that were used.
 
@@ -161,7 +161,10 @@ class ConvolutiveNMFSC(Learner):
                 "the first call of partial_fit."
             )
         n_rows = len(self.classes_)
-        if self.n_components is not None and check_count(self.n_components, "n_components") < n_rows:
+        if (
+            self.n_components is not None
+            and check_count(self.n_components, "n_components") < n_rows
+        ):
             warnings.warn(
                 f"n_components={self.n_components} is fewer than the {n_rows} classes, so classes "
                 "share atoms. n_components=None gives each its own.",
@@ -173,7 +176,10 @@ class ConvolutiveNMFSC(Learner):
 
     def _objective(self, n_atoms: int) -> Objective:
         check_real(self.sparseness, "sparseness", most=1)
-        return Objective()
+        return Objective(censors_gaps=True)
+
+    def _frames_are_independent(self, objective: Objective) -> bool:
+        return False
 
     def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
         return hoyer.encode(problem, atoms, self.sparseness, self.max_iter, self.tol)

@@ -22,7 +22,6 @@ class Progress:
         self._is_shown = self._is_terminal if estimator.verbose is None else bool(estimator.verbose)
         self._next_report = time.monotonic() + (_QUIET_SECONDS if estimator.verbose is None else 0)
         self._has_open_line = False
-        self.stopped = False
 
     def step(self, fit: Fit, is_last: bool) -> bool:
         """Run one iteration, and return whether a callback asks to stop."""
@@ -34,10 +33,9 @@ class Progress:
             end = "\r" if self._is_terminal else "\n"
             print(f"{name}: iteration {fit.n_iter}, error {error:<12.6g}", end=end, file=sys.stderr)
             self._next_report, self._has_open_line = time.monotonic() + 0.5, self._is_terminal
-        self.stopped = context.call_on_fit_task_end(
+        return context.call_on_fit_task_end(
             **self._task, reconstruction_attributes=lambda: self._estimator._results(fit)
         )
-        return self.stopped
 
     def finish(self) -> None:
         if self._has_open_line:
