@@ -5,11 +5,11 @@ python benchmarks/choosing_a_model.py songbird $SKPRIM_DATA/songbird/Mackevicius
 """
 
 import argparse
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 from scipy.io import loadmat
-from scipy.ndimage import gaussian_filter1d
+from scipy.signal import lfilter
 from scipy.stats import binomtest
 
 from skprim import ConvolutiveCoder, ConvolutiveNMF
@@ -60,16 +60,20 @@ def count(args):
 
 def criteria(args):
     """The number of atoms, from one to six, that each criterion prefers when three are planted."""
-    sizes, chosen = range(1, 7), {"`score`": [], "AIC": [], "Stability": []}
+    sizes, chosen = range(1, 7), defaultdict(list)
     for seed in range(args.seeds):
         train, held_out, _ = planted(3, seed)
         models = [ConvolutiveNMF(size, 10, random_state=seed) for size in sizes]
         scores = [model.fit(train).score(held_out) for model in models]
-        stable = [restart_stability(each, train, random_state=seed).score for each in models]
+        stable = [
+            restart_stability(each, train, n_restarts=3, random_state=seed).score for each in models
+        ]
         ranked = aic_search(models[0], train, {"n_components": sizes})
-        chosen["`score`"].append(sizes[np.argmax(scores)])
-        chosen["AIC"].append(ranked[0]["n_components"])
-        chosen["Stability"].append(sizes[np.argmax(stable)])
+        near_best = np.array(scores) >= 1.1 * max(scores)  # scores are negative
+        chosen["Best `score`"].append(sizes[np.argmax(scores)])
+        chosen["Fewest atoms within 10% of the best `score`"].append(sizes[near_best.argmax()])
+        chosen["Lowest AIC"].append(ranked[0]["n_components"])
+        chosen["Highest stability"].append(sizes[np.argmax(stable)])
     print_header("Criterion", "Number chosen (seeds)")
     for name, counts in chosen.items():
         print_row(name, tally(counts))
@@ -81,8 +85,8 @@ def false_positives(args):
     noises = {
         "Uniform": lambda rng: rng.random(shape),
         "Sparse spikes": lambda rng: rng.exponential(size=shape) * (rng.random(shape) < 0.05),
-        "Smoothed spikes": lambda rng: gaussian_filter1d(
-            1.0 * (rng.random(shape) < 0.03), 1.5, axis=0
+        "Spikes with a slow decay": lambda rng: lfilter(
+            [1], [1, -0.85], 1.0 * (rng.random(shape) < 0.02), axis=0
         ),
     }
     print_header("Noise", "Data sets with a false positive", "95% interval", "Atoms with p ≤ 0.05")

@@ -71,7 +71,7 @@ def test_frames_outside_intervals_are_left_out(loss):
     rows = np.r_[3:12, 18:27]
     expected = textbook_updates(design_matrix(H, 3, 1)[rows], np.eye(2).repeat(9, axis=0), loss, 4)
     per_frame = X.with_frames(np.eye(2).repeat(15, axis=0))
-    for y in (["a", "b"], np.eye(2), per_frame):
+    for y in (["a", "b"], [np.repeat(["a", "b"], 15)], np.eye(2), per_frame):
         learner = NMDLabelLearner(3, beta_loss=loss).fit(X, y)
         assert_allclose(learner.components_.reshape(12, 2), expected, atol=1e-10)
 
@@ -188,6 +188,12 @@ def test_bad_settings_are_named(settings, message):
         NMDLabelLearner(**settings).fit(*make_problem())
 
 
+def test_tuples_are_labels():
+    learner = NMDLabelLearner(1).fit(np.eye(3), [(2, 0), (1, 5), (2, 0)])
+    assert learner.classes_.tolist() == [(1, 5), (2, 0)]
+    assert learner.transform(np.eye(3)).argmax(axis=1).tolist() == [1, 0, 1]
+
+
 def test_bad_targets_are_named():
     H, y = make_problem()
     with pytest.raises(ValueError, match="do not match X"):
@@ -196,6 +202,10 @@ def test_bad_targets_are_named():
         NMDLabelLearner().fit(H[0], -np.ones((30, 3)))
     with pytest.raises(ValueError, match="changed between batches"):
         NMDLabelLearner().fit(H, y).set_params(n_lags=3).partial_fit(H, y)
+    with pytest.raises(ValueError, match="mix strings and numbers"):
+        NMDLabelLearner().fit(H, y).partial_fit(H, ["a", "b", "c"])
+    with pytest.raises(ValueError, match="one label per frame"):
+        NMDLabelLearner().fit(Segments(H), y[::-1])
     with pytest.warns(ConvergenceWarning):
         NMDLabelLearner(tol=1e-9).fit(H, y)
 

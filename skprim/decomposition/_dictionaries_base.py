@@ -16,6 +16,7 @@ from skprim._batch import Batch, check_batch
 from skprim._limits import check_memory
 from skprim._segments import Segments
 from skprim._solvers.convolution import pad_atoms, windows
+from skprim._solvers.starts import unit_atoms
 from skprim.decomposition._coder import ConvolutiveCoder
 
 
@@ -27,9 +28,7 @@ def observed_mean(values: np.ndarray) -> np.ndarray:
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
     """Scale each item along the first axis to unit L2 norm; zero items stay zero."""
-    flat = values.reshape(len(values), int(np.prod(values.shape[1:]))).astype(np.float64)
-    norms = np.linalg.norm(flat, axis=1, keepdims=True)
-    return (flat / np.where(norms > 0, norms, 1)).reshape(values.shape).astype(values.dtype)
+    return unit_atoms(np.atleast_3d(values), values.dtype).reshape(values.shape)
 
 
 @dataclass(frozen=True)

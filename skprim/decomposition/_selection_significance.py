@@ -51,8 +51,12 @@ def atom_significance(
     """Test each atom on held-out data against copies with shuffled timing.
 
     An atom whose pattern recurs overlaps the data strongly at a few moments, so its overlap over
-    time is skewed. The null copies shift each channel circularly by a random number of lags
-    (Mackevicius et al., 2019). What is tested is therefore the timing between channels.
+    time is skewed. Null copies shift each channel by a random number of lags, so what is tested is
+    the timing between channels.
+
+    The atom must beat two sets of copies. One is shifted circularly, as in Mackevicius et al.
+    (2019). That cuts bumps in two, which lets slowly varying noise pass too often, so in the other
+    set each channel moves whole.
 
     Parameters
     ----------
@@ -63,7 +67,7 @@ def atom_significance(
     level : float, default=0.05
         The accepted chance that any atom passes by luck.
     n_shuffles : int, default=None
-        Null copies per atom. None is 999, or as many more as the corrected level needs.
+        Null copies in each set. None is 999, or as many more as the corrected level needs.
     n_jobs : int, default=None
         The number of threads. None uses every core.
     random_state : int, RandomState or None, default=None
@@ -104,24 +108,39 @@ def atom_significance(
     centred = (centred / (np.abs(centred).max() or 1)).astype(np.float32)
     _, n_lags, n_features = atoms.shape
     seeds = check_random_state(random_state).randint(2**31 - 1, size=len(atoms))
-    n_batches = ceil(n_shuffles / max(16, _BATCH_VALUES // max(len(centred), atoms[0].size)))
+    n_batches = ceil(n_shuffles / max(16, _BATCH_VALUES // max(len(centred), 3 * atoms[0].size)))
     pvalues, skewness = np.ones(len(atoms)), np.zeros(len(atoms))
 
+    def skewness_of(copies: np.ndarray) -> np.ndarray:
+        return _skewness(correlate(centred, copies, batch.offsets, copies.shape[1] // 2))
+
     def test(k: int) -> None:
-        shifts = np.random.default_rng(seeds[k]).integers(n_lags, size=(n_shuffles + 1, n_features))
-        shifts[0] = 0
-        statistics = []
-        for some in np.array_split(shifts, n_batches):
-            lags = (np.arange(n_lags)[:, None] - some[:, None]) % n_lags
-            copies = atoms[k][lags, np.arange(n_features)]
-            statistics.append(_skewness(correlate(centred, copies, batch.offsets, n_lags // 2)))
-        values = np.concatenate(statistics)
-        # Copies that differ from the atom by rounding alone are ties.
-        skewness[k], pvalues[k] = values[0], np.mean(values >= values[0] - 1e-5)
+        draws = np.random.default_rng(seeds[k]).integers(n_lags, size=(n_shuffles, n_features))
+        batches = np.array_split(draws, n_batches)
+        skewness[k], most = skewness_of(atoms[[k]])[0], 0
+        for shuffle in (_wrapped, _moved):
+            null = np.concatenate([skewness_of(shuffle(atoms[k], some)) for some in batches])
+            # Copies that differ from the atom by rounding alone are ties.
+            most = max(most, int(np.sum(null >= skewness[k] - 1e-5)))
+        pvalues[k] = (1 + most) / (1 + n_shuffles)
 
     with Threads(n_jobs) as threads:
         threads.map(test, tested.tolist())
     return Significance(pvalues * max(len(tested), 1) <= level, pvalues, skewness)
+
+
+def _wrapped(atom: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Return a copy for each row of `shifts`, with each channel shifted circularly."""
+    lags = (np.arange(len(atom))[:, None] - shifts[:, None]) % len(atom)
+    return atom[lags, np.arange(atom.shape[1])]
+
+
+def _moved(atom: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """Return a longer copy for each row of `places`, with each channel's middle at that lag."""
+    n_lags, energy = len(atom), atom**2
+    middles = np.arange(n_lags) @ energy / np.where(energy.any(axis=0), energy.sum(axis=0), 1)
+    padded = np.pad(atom, ((n_lags - 1, n_lags - 1), (0, 0)))
+    return _wrapped(padded, places - middles.round().astype(int))
 
 
 def _skewness(overlaps: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class NMDLabelLearner(LabelMapper):
     anchor : {"center", "onset"}, default="center"
         Where an activation sits in its atom. Use the factoriser's value.
     n_jobs : int, default=None
-        The number of threads. None uses every core.
+        The number of threads for learning. None uses every core.
 
     Attributes
     ----------
@@ -149,7 +149,6 @@ class NMDLabelLearner(LabelMapper):
         self, seen: np.ndarray, targets: Targets, declared: Any, first: bool
     ) -> np.ndarray:
         """Return all classes so far, and make `targets` index them."""
-        classes = seen if first else np.union1d(self.classes_, seen)
         if targets.soft is not None:
             if not first and len(self.classes_) != len(seen):
                 raise ValueError(
@@ -157,8 +156,12 @@ class NMDLabelLearner(LabelMapper):
                     "one for each of classes_."
                 )
             return seen if first else self.classes_
+        known = [seen] if first else [self.classes_, seen]
         if declared is not None:
-            classes = np.union1d(classes, declared)
+            known.append(np.asarray(declared))
+        if len({isinstance(each[0], str) for each in known if len(each)}) > 1:
+            raise ValueError("The labels mix strings and numbers. Use one kind in every batch.")
+        classes = np.unique(np.concatenate(known))
         targets.codes = np.append(classes.searchsorted(seen), -1)[targets.codes]
         targets.n_classes = len(classes)
         return classes

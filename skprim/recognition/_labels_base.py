@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -70,7 +71,12 @@ def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, Targets
         )
     if hasattr(y, "__array__") and not isinstance(y, Segments):
         y = np.asarray(y)
-    if is_one_sequence(y) and not _is_table_of_weights(batch, y):
+    elif isinstance(y, list) and y and all(isinstance(label, tuple) for label in y):
+        y = np.fromiter(y, object)  # labels such as (word, state), and not rows of weights
+    if isinstance(batch.source, Segments) and _labels_each_frame(batch, y):
+        classes, codes = replace(batch, source=batch.source.sequences).frame_labels(y)
+        targets = Targets(np.where(batch.source.frame_intervals() < 0, -1, codes), len(classes))
+    elif is_one_sequence(y) and not _is_table_of_weights(batch, y):
         classes, codes = batch.frame_labels(y)
         targets = Targets(codes, len(classes))
     else:
@@ -79,6 +85,14 @@ def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, Targets
     if targets.codes.max() < 0:
         raise ValueError("No frame has a label. Give X at least one interval.")
     return classes, targets
+
+
+def _labels_each_frame(batch: Batch, y: Any) -> bool:
+    if not isinstance(y, list | tuple) or {np.ndim(each) for each in y} != {1}:
+        return False
+    lengths = [len(each) for each in y]
+    # Rows of class weights would all have one length.
+    return lengths == batch.lengths.tolist() or len(set(lengths)) > 1
 
 
 def _is_table_of_weights(batch: Batch, y: Any) -> bool:
