@@ -94,6 +94,7 @@ def fuzz(n_files, seed):
             path.write_bytes(valid)
             read(path)
             for _ in range(n_files):
+                path.unlink()  # overwriting would wait for the disk
                 path.write_bytes(damage(valid, rng))
                 signal.setitimer(signal.ITIMER_VIRTUAL, SECONDS_PER_FILE)
                 try:

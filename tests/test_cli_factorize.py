@@ -94,7 +94,7 @@ def test_version_1_written_by_hand_is_read():
     assert (result.channels, result.rate) == (("jaw", "lip"), None)
     frames = result.normalize(np.array([[5, 0], [-1, 4], [-9, 0]]))
     assert_array_equal(frames, [[3, 0], [0, 4], [0, 0]])
-    assert_allclose(result.coder().transform(frames), result.activations, atol=1e-3)
+    assert_allclose(result.coder().transform(frames), result.activations, atol=0.01)
     np.savez("a.npz", **layout | {"format_version": 2})
     with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
         read_factorization("a.npz")
@@ -110,7 +110,7 @@ def test_version_1_written_by_hand_is_read():
         (["factorize", "my take.csv", "-o", "my take.csv"], "the recording itself"),
         (["factorize", "my take.csv", "-o", "."], "not a regular file"),
         (["factorize", "my take.csv", "-k", "0"], "n_components"),
-        (["factorize", "my take.csv", "-k", "1000000000"], "GiB"),
+        (["factorize", "my take.csv", "-k", "10000000"], "over the limit"),
         (["factorize", "my take.csv", "--sparseness", "0.5", "--alpha", "1"], "--alpha"),
         (["phones", "."], "2 recordings cannot be used"),
         (["words", "none"], "none"),

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 import recordings as make
@@ -5,7 +7,8 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
-from skprim.datasets import load_corpus
+from skprim.cli import main
+from skprim.datasets import load_corpus, make_articulatory_corpus
 
 RNG = np.random.default_rng(0)
 TRACK = RNG.normal(size=(500, 3)).astype(np.float32)
@@ -151,3 +154,20 @@ def test_missing_and_empty_folders(tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     with pytest.raises(ValueError, match="holds no recordings"):
         load_corpus(tmp_path)
+
+
+def test_every_label_format_gives_identical_predictions(tmp_path, capsys):
+    corpus, outputs = make_articulatory_corpus(6, n_syllables=6, random_state=0), set()
+    for form, suffix in make.LABEL_FORMATS.items():
+        for i, (x, labels) in enumerate(zip(corpus.trajectories, corpus.labels, strict=True)):
+            folder = tmp_path / form / ("train" if i < 5 else "test")
+            folder.mkdir(parents=True, exist_ok=True)
+            rows = list(zip(*labels.times.T.tolist(), labels.names.tolist(), strict=True))
+            (folder / f"{i}.ema").write_bytes(make.est_bytes(x))
+            (folder / f"{i}{suffix}").write_text(make.label_text(form, rows))
+        folders = [str(tmp_path / form / "train"), "--test", str(tmp_path / form / "test")]
+        assert main(["phones", *folders, "--recipe", "best", "--jobs", "1", "--json"]) == 0
+        outputs.add(tuple(json.loads(capsys.readouterr().out)["predictions"]["5"]))
+    (predictions,) = outputs
+    assert len(predictions) == len(corpus.labels[5])
+    assert len(set(predictions)) > 3

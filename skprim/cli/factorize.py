@@ -34,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--max-iter", type=int, metavar="N", help="the limit on iterations")
     add("--seed", type=int, default=0, help="default: 0")
-    add("--n-jobs", type=int, metavar="N", help="threads (default: all cores)")
+    add("--jobs", type=int, metavar="N", help="threads (default: all cores)")
     add_signal_options(parser)
 
 
@@ -124,7 +124,7 @@ def _factorize(signal: Signal, features: str, args: argparse.Namespace) -> Facto
 def _model(args: argparse.Namespace, is_sound: bool) -> Any:
     from skprim.decomposition import ConvolutiveNMF, ConvolutiveNMFSC
 
-    shared = {"random_state": args.seed, "n_jobs": args.n_jobs}
+    shared = {"random_state": args.seed, "n_jobs": args.jobs}
     if args.max_iter is not None:
         shared["max_iter"] = args.max_iter
     if args.sparseness is not None:

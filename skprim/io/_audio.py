@@ -12,7 +12,7 @@ import numpy as np
 from skprim._optional import require
 from skprim.io._arrays import read_mview_audio
 from skprim.io._files import PathLike, naming, parsing
-from skprim.io._signal import Signal, check_frames, check_rate, numbered
+from skprim.io._signal import Signal, check_frames, check_rate, check_values, numbered
 
 AUDIO_SUFFIXES = frozenset(
     {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".sph", ".nist", ".aif", ".aiff", ".aifc"}
@@ -35,7 +35,7 @@ def read_audio(path: PathLike, *, rate: float | None = None) -> tuple[np.ndarray
     Returns
     -------
     audio : float32 ndarray of shape (n_samples,)
-        The mean of the channels, with full scale at 1.
+        The mean of the channels, with full scale at 1. NaN in a file of floats stays NaN.
     rate : int
         Samples per second.
     """
@@ -49,8 +49,7 @@ def read_audio(path: PathLike, *, rate: float | None = None) -> tuple[np.ndarray
 
 def mono(sound: Signal, rate: float | None) -> tuple[np.ndarray, int]:
     """Return the mean of the channels at `rate`, and that rate."""
-    if not np.isfinite(sound.data).all():
-        raise ValueError("The audio has samples that are not finite. Export it again.")
+    check_values(sound)
     audio = sound.data.mean(axis=1) if len(sound.channels) > 1 else sound.data[:, 0]
     native = round(sound.rate or 0)
     target = native if rate is None else round(check_rate(rate))
