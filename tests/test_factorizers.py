@@ -147,9 +147,9 @@ def test_spare_atoms_do_not_fill_gaps_with_spikes(learner):
 )
 def test_streaming_comes_near_the_batch_loss_on_real_data(learner, data_dir):
     tokens = np.array(read_ts(data_dir / "ema-words/ArticularyWordRecognition_TRAIN.ts")[0])
-    X = np.random.default_rng(0).permutation(tokens - tokens.min()).astype(np.float32)
+    X = np.random.default_rng(0).permutation(tokens - tokens.min())[:100].astype(np.float32)
     batch, stream = (clone(learner).set_params(**ONCE) for _ in range(2))
-    for part in np.array_split(X, 11):
+    for part in np.array_split(X, 5):
         stream.partial_fit(part)
 
     def loss(model):

@@ -48,7 +48,7 @@ def gather_frames(
 def bridge_gaps(
     data: np.ndarray, pieces: np.ndarray, means: np.ndarray, n_lags: int, lag: int
 ) -> None:
-    """Fill gaps in local frames with straight lines, or an empty channel with its sequence's mean."""
+    """Fill gaps in local frames with straight lines, and an empty channel with the mean."""
     for i in range(len(pieces)):
         first, last = _frame_range(pieces, i, n_lags, lag)
         x = data[first + pieces[i, SHIFT] + lag : last + pieces[i, SHIFT] + lag]

@@ -45,7 +45,7 @@ def from_lanes(values: np.ndarray, out: np.ndarray) -> None:
 
 @kernel
 def owned_in_lanes(pieces: np.ndarray, run: int, gains: np.ndarray) -> np.ndarray:
-    """1 for the rows that the pieces own, and 0 for the others, of the width and type of `gains`."""
+    """Mark with 1 the rows that the pieces own, in as many lanes as `gains` has."""
     owned = np.zeros((run, len(gains)), gains.dtype)
     for i in range(len(pieces)):
         for row in range(pieces[i, START] + pieces[i, SHIFT], pieces[i, STOP] + pieces[i, SHIFT]):

@@ -125,7 +125,7 @@ class Convolution:
         out = np.zeros((len(frames) - self.n_lags + 1, self.n_atoms), frames.dtype)
         if self._use_fft(len(out)):
             self._spectra.correlate(frames, out)
-        elif self.n_atoms < 12 and self.n_atoms * (self.size + 128) < 16 * self.size:
+        elif self.n_atoms * (self.size + 420) < 10 * self.size:
             products.correlate_few(frames, self.flat, out)
         else:
             shape = (len(out), self.size, self.n_atoms)

@@ -56,6 +56,12 @@ class Fit:
         if self.problem.objective.orthogonality:
             self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)
 
+    def catch_up(self) -> None:
+        """Let fresh activations become as good as learned atoms, which a step would else spoil."""
+        for _ in range(12):
+            self.improve_activations()
+        self.measure()
+
     def atom_scales(self, atoms: np.ndarray) -> np.ndarray:
         """What each atom is divided by, and its activations multiplied by."""
         scales = atom_norms(atoms).astype(atoms.dtype)

@@ -7,6 +7,8 @@ import numpy as np
 from skprim._kernels.sweeps import kl_pull, subtract_from
 from skprim._solvers.blocks import frame_buffer
 
+_ZERO = 1e-3  # of the data's root mean square
+
 
 def model_floor(dtype: np.dtype) -> float:
     """What is added to a model of data near 1, so that a loss other than Frobenius is finite."""
@@ -54,8 +56,8 @@ def _floored_losses(data: np.ndarray, model: np.ndarray, beta: float) -> np.ndar
 
 
 def _above_zero(data: np.ndarray, beta: float) -> np.ndarray:
-    """These losses are infinite at a zero in the data, which therefore gets the model's floor."""
-    return data + model_floor(data.dtype) if beta <= 0 else data
+    """These losses are infinite at a zero in the data, and a tiny stand-in would rule the fit."""
+    return np.where(data == 0, _ZERO, data) if beta <= 0 else data
 
 
 def gradient_parts(

@@ -73,7 +73,7 @@ class Problem:
         pack = not fft_wins(shape, 1e5)
         is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
         self.is_dense = is_plain and not objective.multiplicative
-        _, n_lags, n_features = shape
+        n_lags = shape[1]
         self.suits_lanes = self.is_dense and n_lags <= 32 and pack
         run = max(1, 2 * (n_lags - 1)) if self.suits_lanes else 1
         self.layout = Layout(offsets, shape, lag, pack, run)
@@ -85,13 +85,13 @@ class Problem:
 
     @cached_property
     def observed_shares(self) -> np.ndarray:
-        """The share of its sequence's values that were observed, as a column with a row per frame."""
+        """For each frame, the share of its sequence's values that were observed."""
         shares = (self.counts / (self.lengths * self.X.shape[1])).astype(self.X.dtype)
         return read_only(np.repeat(shares, self.lengths)[:, None])
 
     @cached_property
     def peaks(self) -> np.ndarray:
-        """Each sequence's largest scaled value per channel; that of any channel for an empty one."""
+        """Each sequence's largest scaled value per channel, or in any for an empty channel."""
         peaks = np.fmax.reduceat(self.X, self.offsets[:-1]) * self.gains[:, None]
         overall = np.fmax.reduce(peaks, axis=1, keepdims=True)
         return np.where(np.isnan(peaks), overall, peaks).astype(self.X.dtype)

@@ -17,7 +17,7 @@ from skprim._solvers.problem import Objective, Problem
 def cheap_starts(problem: Problem) -> int:
     """Up to five. Few atoms fall into poor minima most easily, and are cheap to try again."""
     cost = len(problem.X) * np.prod(problem.shape, dtype=float) * problem.shape[0]
-    return int(np.clip(1e9 // cost, 1, 5))
+    return int(np.clip(1e9 // cost // (20 if problem.objective.censors_gaps else 1), 1, 5))
 
 
 def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
@@ -95,11 +95,12 @@ class Search:
                 break
         return fit
 
-    def best(self, start: Callable[[], Fit]) -> Fit:
-        fits = (self.settle(start()) for _ in range(self.n_starts) if not self.stopped)
+    def best(self, start: Callable[[Problem, int], Fit], problem: Problem) -> Fit:
+        """Return the best of the fits that `start` begins, given the problem and their number."""
+        fits = (self.settle(start(problem, i)) for i in range(self.n_starts) if not self.stopped)
         return min(fits, key=lambda fit: fit.objective)
 
-    def prefer_events(self, plain: Fit, start: Callable[[Problem], Fit]) -> Fit:
+    def prefer_events(self, plain: Fit, start: Callable[[Problem, int], Fit]) -> Fit:
         """Return atoms that explain the data as isolated events, if they fit about as well.
 
         Least squares cannot tell a smooth atom that occurs once from a sharper one whose
@@ -110,8 +111,7 @@ class Search:
             return plain
         problem = plain.problem
         alpha = 0.08 * np.sqrt(problem.shape[1] * problem.shape[2])  # of a typical window's norm
-        penalised = problem.with_alpha(alpha)
-        sparse = self.best(lambda: start(penalised))
+        sparse = self.best(start, problem.with_alpha(alpha))
         variation = 100 * problem.negligible.sum()
         n_events, n_plain = np.count_nonzero(sparse.H), np.count_nonzero(plain.H)
         explains = (variation - sparse.survey.loss) / max(variation - plain.survey.loss, 1e-30)

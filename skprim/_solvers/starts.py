@@ -34,7 +34,7 @@ def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:
     return unit_atoms(found + 0.01 * found.mean() + 1e-6, problem.X.dtype)
 
 
-def sample_atoms(problem: Problem, rng: np.random.Generator) -> np.ndarray:
+def sample_atoms(problem: Problem, rng: np.random.Generator, sharpen: bool = True) -> np.ndarray:
     """Choose windows that are strong and unlike each other, in the manner of k-means++."""
     n_atoms, n_frames = problem.shape[0], len(problem.X)
     size = problem.shape[1] * problem.shape[2]
@@ -53,12 +53,13 @@ def sample_atoms(problem: Problem, rng: np.random.Generator) -> np.ndarray:
         np.minimum(
             unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained
         )
-    # Windows share the data's mean, which would make them nearly collinear and the fit slow. So
-    # keep what stands out, most of all in the middle, where the pattern should come to lie.
-    found, n_lags = pool[chosen].reshape(n_atoms, *problem.shape[1:]), problem.shape[1]
-    means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
-    taper = np.hanning(n_lags + 2)[1:-1, None]
-    atoms = unit_atoms((np.maximum(found - means, 0) * taper) ** 2, np.dtype(float))
+    atoms = pool[chosen].reshape(problem.shape)
+    if sharpen:
+        # Windows share the data's mean, which makes them nearly collinear and the fit slow. So
+        # keep what stands out, most of all in the middle, where the pattern should come to lie.
+        means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
+        atoms = (np.maximum(atoms - means, 0) * np.hanning(problem.shape[1] + 2)[1:-1, None]) ** 2
+    atoms = unit_atoms(atoms, np.dtype(float))
     # No zero, at which a multiplicative update would stick, and no two atoms equal.
     return unit_atoms(
         atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype

@@ -20,10 +20,9 @@ def absorb(fit: Fit, used_before: np.ndarray, max_iter: int, tol: float) -> Fit:
     `used_before` is how many frames' worth of data each atom has explained so far. The more, the
     less it moves.
     """
+    fit.catch_up()
     start, negligible = fit.atoms, fit.problem.negligible.sum()
     for _ in range(min(_ITERATIONS, max_iter)):
-        if not used_before.any():  # later, an atom that this batch does not use may serve others
-            fit.revive()
         before = fit.objective
         fit.iterate()
         if tol > 0 and abs(before - fit.objective) <= tol * max(fit.objective, negligible):

@@ -48,9 +48,18 @@ def check_atoms(atoms: Any, name: str, anchor: str) -> np.ndarray:
 def check_channels(batch: Batch, atoms: np.ndarray) -> None:
     if batch.frames.shape[1] != atoms.shape[2]:
         raise ValueError(
-            f"X has {batch.frames.shape[1]} features, but the atoms have {atoms.shape[2]}. Pass the "
-            "same channels, with time first, and atoms of shape (n_atoms, n_lags, n_features)."
+            f"X has {batch.frames.shape[1]} features, but the atoms have {atoms.shape[2]}. Pass "
+            "the same channels, with time first, and atoms of shape (n_atoms, n_lags, n_features)."
         )
+
+
+def check_size(batch: Batch, shape: tuple[int, ...]) -> None:
+    n_atoms, n_lags, n_features = shape
+    check_memory(
+        batch.frames.itemsize * n_atoms * (len(batch.frames) + 8 * n_lags * n_features),
+        f"{n_atoms:,} atoms of {n_lags:,} lags on {len(batch.frames):,} frames",
+        "Use fewer atoms or lags, float32, or partial_fit and transform on parts of the data",
+    )
 
 
 def check_objective(beta_loss: Any, solver: str, **penalties: Any) -> Objective:
@@ -111,19 +120,13 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         threads: Threads,
         gain: Any,
     ) -> Problem:
-        n_atoms, n_lags, n_features = shape
-        n_values = n_atoms * (len(batch.frames) + 8 * n_lags * n_features)
-        check_memory(
-            batch.frames.itemsize * n_values,
-            f"{n_atoms:,} atoms of {n_lags:,} lags on {len(batch.frames):,} frames",
-            "Use fewer atoms or lags, float32, or partial_fit and transform on parts of the data",
-        )
-        lag = anchor_lag(self.anchor, n_lags)
+        lag = anchor_lag(self.anchor, shape[1])
         return Problem(batch.frames, batch.offsets, shape, lag, objective, threads, gain)
 
     def _activations(self, batch: Batch) -> np.ndarray:
         atoms = self.components_
         check_channels(batch, atoms)
+        check_size(batch, atoms.shape)
         norms = atom_norms(atoms)
         objective = self._objective(len(atoms)).for_atoms_over(norms)
         if atoms.shape[1] == 1 and self._frames_are_independent(objective):

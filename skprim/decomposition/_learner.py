@@ -15,9 +15,10 @@ from skprim._checks import check_count
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import Search, cheap_starts
+from skprim._solvers.starts import sample_atoms
 from skprim._solvers.stream import absorb
 from skprim._threads import Threads
-from skprim.decomposition._base import Factorizer, check_atoms
+from skprim.decomposition._base import Factorizer, check_atoms, check_size
 from skprim.decomposition._progress import Progress
 
 
@@ -62,9 +63,7 @@ class Learner(CallbackSupportMixin, Factorizer):
         """Return the atoms of `fit` as users see them."""
         raise NotImplementedError
 
-    def _given_atoms(self, resume: bool) -> np.ndarray | None:
-        if resume:
-            return self.components_
+    def _initial_atoms(self) -> np.ndarray | None:
         return None if self.init is None else check_atoms(self.init, "init", self.anchor)
 
     def _learning_problem(
@@ -78,6 +77,7 @@ class Learner(CallbackSupportMixin, Factorizer):
                 f"The atoms to start from have shape {given.shape}, but the settings and X ask for "
                 f"{shape}. Change n_components and n_lags to match, or start afresh."
             )
+        check_size(batch, shape)
         problem = self._problem(batch, shape, self._learning_objective(n_atoms), threads, "shared")
         if not problem.counts.any():
             raise ValueError("Every value of X is NaN. Pass data with some observed values.")
@@ -104,16 +104,26 @@ class Learner(CallbackSupportMixin, Factorizer):
 
         Unless `is_free`, an atom's place in time and in the order has a meaning.
         """
-        given = self._given_atoms(self.warm_start and hasattr(self, "components_"))
+        is_warm = self.warm_start and hasattr(self, "components_")
+        given = self.components_ if is_warm else self._initial_atoms()
         is_free, rng = is_free and given is None, self._generator()
+
+        def start(problem: Problem, number: int) -> Fit:
+            # Every other start keeps the windows as they are, which suits sparse data.
+            atoms = sample_atoms(problem, rng, sharpen=False) if is_free and number % 2 else given
+            fit = self._start(problem, atoms, rng, extra)
+            if is_warm:
+                fit.catch_up()
+            return fit
+
         progress = Progress(self, batch.source, y)
         with Threads(self.n_jobs) as threads:
             problem = self._learning_problem(batch, n_atoms, given, threads)
             n_starts, explores = self._n_starts(problem, is_free), is_free and self.tol > 0
             search = Search(self.max_iter, self.tol, progress.step, n_starts, explores)
-            best = search.best(lambda: self._start(problem, given, rng, extra))
+            best = search.best(start, problem)
             if explores and self._may_prefer_events(problem):
-                best = search.prefer_events(best, lambda other: self._start(other, None, rng, None))
+                best = search.prefer_events(best, start)
             self._keep(best, n_fixed if is_free else None)
         progress.finish()
         if not best.converged:
@@ -121,19 +131,16 @@ class Learner(CallbackSupportMixin, Factorizer):
         self._report_unused(best)
         return self
 
-    def _partial_fit(self, batch: Batch, n_atoms: int, extra: Any) -> Self:
-        is_first = not hasattr(self, "components_")
-        given = self._given_atoms(resume=not is_first)
+    def _partial_fit(self, batch: Batch, extra: Any) -> Self:
+        """Go on from an earlier fit."""
+        atoms, used_before = self.components_, self._usage
         with Threads(self.n_jobs) as threads:
-            problem = self._learning_problem(batch, n_atoms, given, threads)
-            if is_first:
-                self._usage, self.n_iter_ = np.zeros(problem.shape[0]), 0
-            fit = self._start(problem, given, self._generator(), extra)
-            fit = absorb(fit, self._usage, self.max_iter, self.tol)
+            problem = self._learning_problem(batch, len(atoms), atoms, threads)
+            fit = self._start(problem, atoms, None, extra)
+            fit = absorb(fit, used_before, self.max_iter, self.tol)
             fit.n_iter += self.n_iter_
-            used_before = self._usage
             self._keep(fit, None)
-            self._usage += used_before
+        self._usage += used_before
         return self
 
     def _results(self, fit: Fit) -> dict[str, Any]:

@@ -46,7 +46,8 @@ class ConvolutiveNMF(Learner):
     prefer_events : bool, default=True
         Without a penalty, least squares favours atoms sharper than the true patterns, with smeared
         activations. If True, a Frobenius fit that runs to convergence also looks for atoms that
-        explain the data as isolated events, and keeps them if their loss is at most 1.5 times the plain one.
+        explain the data as isolated events, and keeps them if their loss is at most 1.5 times the
+        plain one.
     solver : {"auto", "cd", "mu"}, default="auto"
         Coordinate descent, or the textbook multiplicative updates. "auto" takes the first for
         the Frobenius and Kullback-Leibler losses.
@@ -153,8 +154,9 @@ class ConvolutiveNMF(Learner):
             Non-negative sequences. `reconstruction_err_` then describes this batch.
         y : ignored
         """
-        batch = self._check_input(X, reset=not hasattr(self, "components_"))
-        return self._partial_fit(batch, len(self._fixed_atoms()) + batch.frames.shape[1], None)
+        if not hasattr(self, "components_"):
+            return self.fit(X)
+        return self._partial_fit(self._check_input(X, reset=False), None)
 
     def _check_start(self, batch: Batch, activations: Any) -> np.ndarray | None:
         if activations is None:

@@ -117,9 +117,7 @@ class ConvolutiveNMFSC(Learner):
             A label per interval of `Segments`, or per frame of one sequence. For several
             sequences, a label or an array of frame labels for each.
         """
-        batch = self._check_input(X, reset=True)
-        labels = self._first_labels(batch, y, None)
-        return self._fit(batch, y, self._default_count(), labels, is_free=labels is None)
+        return self._first_fit(X, y, None)
 
     def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
         """Improve the atoms with one batch of sequences, in memory that does not grow.
@@ -131,13 +129,16 @@ class ConvolutiveNMFSC(Learner):
         classes : array-like, default=None
             All labels that will occur. Needed in the first call, if that lacks some.
         """
-        is_first = not hasattr(self, "components_")
-        batch = self._check_input(X, reset=is_first)
-        labels = self._first_labels(batch, y, classes) if is_first else self._labels(batch, y)
-        return self._partial_fit(batch, self._default_count(), labels)
+        if not hasattr(self, "components_"):
+            return self._first_fit(X, y, classes)
+        batch = self._check_input(X, reset=False)
+        return self._partial_fit(batch, self._labels(batch, y))
 
-    def _default_count(self) -> int:
-        return self.n_features_in_ if self.classes_ is None else len(self.classes_)
+    def _first_fit(self, X: Any, y: Any, classes: Any) -> Self:
+        batch = self._check_input(X, reset=True)
+        labels = self._first_labels(batch, y, classes)
+        n_atoms = self.n_features_in_ if self.classes_ is None else len(self.classes_)
+        return self._fit(batch, y, n_atoms, labels, is_free=labels is None)
 
     def _uses(self, y: Any) -> bool:
         return check_real(self.label_weight, "label_weight") > 0 and y is not None
