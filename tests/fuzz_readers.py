@@ -50,11 +50,11 @@ def samples(folder):
     for suffix in ("wav", "flac"):
         sound = make.saved(soundfile.write, data / 9, 8000, format=suffix)
         yield f"sound.{suffix}", lambda path: io.read_audio(path, rate=16000), sound
-    plain = make.saved(savemat, {"x": data, "fs": 100}, do_compression=True)
-    yield "plain.mat", io.read_signal, plain
+    yield "plain.mat", io.read_signal, make.saved(savemat, {"x": data, "fs": 100})
     mview = make.mview_variables({"TT": data}, 100, data[:, 0])
-    for reader in (io.read_signal, io.read_labels, io.read_audio):
-        yield f"{reader.__name__}.mat", reader, make.saved(savemat, mview, do_compression=True)
+    yield "packed.mat", io.read_signal, make.saved(savemat, mview, do_compression=True)
+    yield "labels.mat", io.read_labels, make.saved(savemat, mview)
+    yield "audio.mat", io.read_audio, make.saved(savemat, mview)
     result = io.Factorization(data[None], data[:, :1], tuple("abc"), 100, data[0], data[1], {})
     io.write_factorization(folder / "result.npz", result)
     yield "result.npz", io.read_factorization, (folder / "result.npz").read_bytes()

@@ -8,6 +8,7 @@ import recordings as make
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
+from scipy.sparse import eye
 
 from skprim.io import read_audio, read_labels, read_signal, read_ts
 
@@ -87,6 +88,20 @@ def test_plain_mat(write):
     signal = read_signal(path, variable="b", time_axis=1)
     assert signal.rate == 30
     assert_array_equal(signal.data, DATA)
+
+
+@pytest.mark.parametrize("options", [{}, {"format": "4"}, {"do_compression": True}])
+def test_mat_with_other_variables(write, options):
+    variables = {"x": DATA, "note": "text", "none": [], "z": DATA * 1j, "sparse": eye(3)}
+    assert_array_equal(
+        read_signal(write("a.mat", make.saved(savemat, variables, **options))).data, DATA
+    )
+
+
+def test_mat_with_a_damaged_type_does_not_crash_the_process(write):
+    raw = make.saved(savemat, {"x": DATA})
+    with pytest.raises(ValueError, match="impossible type"):
+        read_signal(write("a.mat", raw[:176] + b"\xc8" + raw[177:]))
 
 
 @pytest.mark.parametrize(

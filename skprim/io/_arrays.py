@@ -12,6 +12,7 @@ import numpy as np
 from skprim._limits import check_memory
 from skprim.io._files import parsing
 from skprim.io._labels import Labels, choose_tier
+from skprim.io._mat_check import check_elements
 from skprim.io._signal import Signal, check_rate, numbered
 
 _RATE_NAMES = ("fs", "sr", "rate", "srate", "samplerate", "sample_rate", "sampling_rate")
@@ -79,6 +80,7 @@ def _load_mat(path: Path) -> dict[str, Any]:
     if raw.startswith(b"MATLAB 7.3"):
         raise ValueError("It is a MATLAB 7.3 (HDF5) file. Save it with save(..., '-v7').")
     with parsing("a MATLAB file"):
+        check_elements(raw)
         n_values = sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(raw)))
     check_memory(8.0 * n_values, "Its variables", "Save the recording alone")
     with parsing("a MATLAB file"):
