@@ -64,7 +64,8 @@ def test_downloads_once_and_leaves_out_the_corrupt_recordings(server):
         server.fetch(download_if_missing=False)
     corpus = server.fetch(sha256=hashlib.sha256(WHOLE).hexdigest())
     assert (corpus.names, len(corpus.channels)) == (["msak0_001"], 14)
-    assert server.fetch(exclude=()).names == ["msak0_001", "msak0_118"]
+    again = server.fetch(exclude="*.wav")
+    assert (again.names, again.mfcc) == (["msak0_001"], None)
     assert server.requests == ["/mocha/msak0_v1.1.tar.gz"]
 
 

@@ -12,6 +12,7 @@ import tarfile
 import tempfile
 import urllib.request
 import zlib
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -32,6 +33,8 @@ def fetch_mocha(
     download_if_missing: bool = True,
     base_url: str = MOCHA_URL,
     sha256: str | None = None,
+    exclude: str | Sequence[str] = (),
+    skip_invalid: bool = True,
     **options: Any,
 ) -> Corpus:
     """Download one speaker of MOCHA-TIMIT, once, and load it.
@@ -51,9 +54,12 @@ def fetch_mocha(
         The folder that holds ``<speaker>_v1.1.tar.gz``, if you have a mirror.
     sha256 : str, default=None
         The archive's checksum, if you know it. Its makers publish none.
+    exclude : str or list of str, default=()
+        Recordings to leave out, besides msak0's 118 and 268, which are reported to be corrupt.
+    skip_invalid : bool, default=True
+        Leave out any other faulty recording, with a warning, instead of raising.
     **options
-        Passed to `load_corpus`. By default `exclude` names msak0's two corrupt recordings, 118
-        and 268, and `skip_invalid` is True.
+        Passed to `load_corpus`.
 
     Returns
     -------
@@ -67,8 +73,8 @@ def fetch_mocha(
         if not download_if_missing:
             raise OSError(f"{folder} does not exist. Pass download_if_missing=True to fetch it.")
         _install(f"{base_url.rstrip('/')}/{speaker}_v1.1.tar.gz", folder, sha256)
-    defaults: dict[str, Any] = {"exclude": _CORRUPT[speaker], "skip_invalid": True}
-    return load_corpus(folder, **defaults | options)
+    patterns = [*_CORRUPT[speaker], *([exclude] if isinstance(exclude, str) else exclude)]
+    return load_corpus(folder, exclude=patterns, skip_invalid=skip_invalid, **options)
 
 
 def _install(url: str, folder: Path, sha256: str | None) -> None:
