@@ -32,7 +32,7 @@ def speech(data):
 
 
 def bottleneck(setting):
-    """Both sides are serial, so this runs once. Counts pair each frame with the one 30 ms on."""
+    """Both sides are serial, so this runs once. Counts pair each frame with the one 30 ms later."""
     if setting.threads > 1:
         return
     frames = speech(setting.data)[0].frames
@@ -54,7 +54,8 @@ def bottleneck(setting):
 class TorchPrimitives(FrameTransformer):
     """The factorisation with 100 iterations of torchnmf's `sparse_fit`, on joined sequences.
 
-    torchnmf cannot fix only some rows of an atom, so its label rows start as the identity.
+    torchnmf cannot fix only some rows of an atom, so its label rows start as the identity, and
+    its multiplicative updates keep them diagonal.
     """
 
     def fit(self, X, y):
@@ -64,7 +65,8 @@ class TorchPrimitives(FrameTransformer):
         labels = np.eye(len(classes), dtype=np.float32)[codes[X.frame_intervals()]]
         torch.manual_seed(0)
         data_rows = torch.rand(X.frames.shape[1], len(classes), 10)
-        label_rows = torch.eye(len(classes))[:, :, None].repeat(1, 1, 10)
+        label_rows = torch.zeros(len(classes), len(classes), 10)
+        label_rows[:, :, 5] = torch.eye(len(classes))
         model = self._solve(np.hstack([X.frames, labels]), torch.cat([data_rows, label_rows]), True)
         self.atoms_ = model.W.detach()[: X.frames.shape[1]].clone()
         return self

@@ -5,14 +5,13 @@ Each function takes frames in any form that the estimators do, and leaves out Na
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy.special import entr
-from sklearn.utils import check_scalar
 
 from skprim._batch import Batch, check_batch
+from skprim._checks import check_count
 from skprim._kmeans import contingency, fit_codebook
 
 __all__ = [
@@ -176,7 +175,7 @@ def entropy_and_information(
     >>> entropy_and_information([[0], [1], [2], [3]], ["a", "a", "b", "b"])
     (2.0, 1.0)
     """
-    check_scalar(n_clusters, "n_clusters", Integral, min_val=1)
+    check_count(n_clusters, "n_clusters")
     batch = check_batch(None, X, allow_nan=True)
     labels = batch.frame_labels(y)[1]
     frames, labels = batch.frames[labels >= 0], labels[labels >= 0]

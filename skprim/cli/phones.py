@@ -20,8 +20,12 @@ _SIMULATED_SENTENCES = 60
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the command's options."""
-    parser.add_argument(
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
         "corpus", nargs="?", help="a folder of recordings and labels (default: simulated data)"
+    )
+    source.add_argument(
+        "--mocha", choices=("msak0", "fsew0"), help="download and use this MOCHA-TIMIT speaker"
     )
     parser.add_argument("--test", metavar="CORPUS", help="score this folder, in place of folds")
     parser.add_argument("--recipe", choices=("paper", "best"), help="score only this system")
@@ -36,16 +40,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     """Print the table, or its JSON, to standard output, and everything else to standard error."""
-    from skprim.datasets import load_corpus, make_articulatory_corpus
+    from skprim.datasets import fetch_mocha, load_corpus, make_articulatory_corpus
     from skprim.recipes.phones_table import compare_systems
 
-    n_folds = (5 if args.corpus else 3) if args.folds is None else args.folds
+    simulate = args.corpus is None and args.mocha is None
+    n_folds = (3 if simulate else 5) if args.folds is None else args.folds
     if n_folds < 2:
         raise ValueError(f"--folds is {n_folds}. Use at least 2, or give --test.")
-    if args.corpus is None and args.test is not None:
-        raise ValueError("--test needs a corpus to train on. Give its folder first.")
-    if args.corpus is None:
+    given = {name: value for name, value in corpus_options(args).items() if value}
+    if simulate and (given or args.test is not None):
+        raise ValueError("--test and the options for reading files need a corpus. Give its folder.")
+    if simulate:
         corpus = make_articulatory_corpus(_SIMULATED_SENTENCES, random_state=0)
+    elif args.mocha is not None:
+        corpus = fetch_mocha(args.mocha, **given)
     else:
         corpus = load_corpus(args.corpus, **corpus_options(args))
     test = None if args.test is None else load_corpus(args.test, **corpus_options(args))

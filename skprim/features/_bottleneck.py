@@ -45,8 +45,8 @@ def agglomerative_information_bottleneck(joint: ArrayLike) -> tuple[np.ndarray, 
     counts = check_array(joint, dtype=np.float64, input_name="joint")
     if counts.min() < 0 or counts.max() == 0:
         raise ValueError("joint is negative or all zero. Pass counts or probabilities.")
-    n = len(counts)
-    check_tree_memory(*counts.shape, "Pass fewer rows")
+    n, n_columns = counts.shape
+    check_tree_memory(n, n_columns, "Pass fewer rows")
     probabilities = counts / counts.max()
     probabilities /= probabilities.sum()
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._batch import Batch, check_batch
+from skprim._checks import check_count
 from skprim._limits import check_memory
 from skprim._segments import concatenated_ranges
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
@@ -72,9 +72,9 @@ class HACTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the size of the codebook."""
         check_frame_counts(self.lags, "lags")
-        check_scalar(self.context, "context", Integral, min_val=0)
+        check_count(self.context, "context", least=0)
         if self.n_codes is not None:
-            check_scalar(self.n_codes, "n_codes", Integral, min_val=1)
+            check_count(self.n_codes, "n_codes")
         _, codes = self._check(X, reset=True)
         n_codes = int(self.n_codes or max(codes.max() + 1, 1))
         n_columns = self.n_features_in_ * (len(self.lags) * n_codes**2 + n_codes)

@@ -33,7 +33,7 @@ def channel_names(estimator: BaseEstimator, input_features: object) -> np.ndarra
 
 def check_frame_counts(counts: Any, name: str) -> None:
     """Refuse a parameter that is not a sequence of positive integers."""
-    if np.ndim(counts) != 1 or not all(isinstance(n, Integral) and n > 0 for n in counts):
+    if np.ndim(counts) != 1 or not all(isinstance(n, Integral) and int(n) > 0 for n in counts):
         raise ValueError(
             f"{name} is {counts!r}. Pass a sequence of positive integers, such as (2, 3)."
         )

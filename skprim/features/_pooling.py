@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._batch import check_batch
+from skprim._checks import check_count
 from skprim._kernels.pooling import span_means
 from skprim._limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
@@ -70,7 +70,7 @@ class SegmentPooler(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the settings and note the number of channels and the typical duration."""
-        check_scalar(self.n_parts, "n_parts", Integral, min_val=1)
+        check_count(self.n_parts, "n_parts")
         check_frame_counts(self.context, "context")
         bounds, _ = interval_rows(check_batch(self, X, reset=True, allow_nan=True))
         self._mean_log_duration = float(np.log(np.diff(bounds)).mean())

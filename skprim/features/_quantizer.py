@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._base import FrameTransformer
 from skprim._batch import Batch, check_batch
+from skprim._checks import check_count
 from skprim._kmeans import Codebook, contingency, fit_codebook
 from skprim._segments import Segments
 from skprim.features._bottleneck import (
@@ -94,8 +94,8 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         relevance : same kind as `X`, default=None
             Features aligned with `X` frame by frame, such as ``X.with_frames(mfcc)``.
         """
-        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
-        check_scalar(self.n_relevance_cells, "n_relevance_cells", Integral, min_val=1)
+        check_count(self.n_clusters, "n_clusters")
+        check_count(self.n_relevance_cells, "n_relevance_cells")
         batch = check_batch(self, X, reset=True, allow_nan=True)
         n_cells = self._cell_count(len(batch.frames))
         check_tree_memory(
@@ -116,7 +116,7 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     def _cell_count(self, n_frames: int) -> int:
         if self.n_cells is None:
             return max(2 * self.n_clusters, min(1024, n_frames // _MIN_FRAMES_PER_CELL))
-        return check_scalar(self.n_cells, "n_cells", Integral, min_val=self.n_clusters)
+        return check_count(self.n_cells, "n_cells", least=self.n_clusters)
 
     def _targets(self, batch: Batch, y: Any, relevance: Any, random: Any) -> np.ndarray:
         """Return the relevance variable as a code per frame, -1 where it is unknown."""
@@ -142,7 +142,7 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     def cell_labels_(self) -> np.ndarray:
         """The code of each cell, for the present `n_clusters`."""
         check_is_fitted(self)
-        check_scalar(self.n_clusters, "n_clusters", Integral, min_val=1)
+        check_count(self.n_clusters, "n_clusters")
         return cut_tree(self.children_, self.n_clusters)
 
     def _transform(self, X: Any) -> Any:

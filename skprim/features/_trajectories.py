@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import copy
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._base import FrameTransformer
 from skprim._batch import Batch, check_batch
+from skprim._checks import check_real
 from skprim._segments import Segments, offsets_of
 
 _FILTER_ORDER = 5
+_LEAST_HERTZ = 1e-6
 
 
 class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
@@ -71,7 +72,7 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the corpus mean and the range of each channel."""
         for name in ("rate", "target_rate", *(() if self.cutoff is None else ("cutoff",))):
-            check_scalar(getattr(self, name), name, Real, min_val=0, include_boundaries="neither")
+            check_real(getattr(self, name), name, least=_LEAST_HERTZ)
         nyquist = min(self.rate, self.target_rate) / 2
         if self.cutoff is not None and not self.cutoff < nyquist:
             raise ValueError(

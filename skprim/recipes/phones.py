@@ -102,7 +102,7 @@ def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any = 
     >>> best_pipeline(corpus.rate).fit(X, y).predict(X).shape == y.shape
     True
     """
-    branches = []
+    branches: list[tuple[str, Pipeline]] = []
     for n_lags in (1, 3, 7, 13):
         # The penalty grows as a window's norm does.
         dictionary = ClusterDictionary(

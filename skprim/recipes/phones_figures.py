@@ -31,9 +31,10 @@ def save_figures(corpus: Corpus, folder: str | Path) -> list[Path]:
     rebuilt = model.inverse_transform(activations)
     cepstra = None if corpus.mfcc is None else corpus.mfcc_segments()
     quantizer = steps["aibquantizer"].fit(activations, y, relevance=cepstra)
+    names = list(model.classes_)
     axes = {"feature_names": channels, "frame_rate": steps["preprocess"].target_rate}
     drawings = {
-        "atoms": lambda: plot.AtomsDisplay.from_estimator(model, **axes),
+        "atoms": lambda: plot.AtomsDisplay.from_estimator(model, atom_names=names, **axes),
         "factorization": lambda: plot.FactorizationDisplay.from_estimator(model, X, y, **axes),
         "error": lambda: plot.ReconstructionErrorDisplay.from_predictions(
             X, rebuilt, y, feature_names=channels
@@ -43,7 +44,7 @@ def save_figures(corpus: Corpus, folder: str | Path) -> list[Path]:
     }
     if plot.SensorPathsDisplay.pair_channels(channels):
         drawings["sensors"] = lambda: plot.SensorPathsDisplay.from_estimator(
-            model, channels, recordings=corpus.trajectories
+            model, channels, atom_names=names, recordings=corpus.trajectories
         )
     paths = [Path(folder, f"{name}.png") for name in drawings]
     for path, draw in zip(paths, drawings.values(), strict=True):

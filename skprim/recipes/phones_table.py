@@ -250,5 +250,11 @@ def _like(test: Corpus, train: Corpus) -> Corpus:
             f"{train.source} holds {train.kind}, but {test.source} holds {test.kind}. "
             "Train and test on the same kind of recording."
         )
-    test = test if test.channels == train.channels else test.select(train.channels)
+    if test.channels != train.channels:
+        try:
+            test = test.select(train.channels)
+        except ValueError as error:
+            raise ValueError(
+                f"{test.source} lacks a channel that {train.source} has. {error}"
+            ) from None
     return test if test.rate == train.rate else test.resample(train.rate)
