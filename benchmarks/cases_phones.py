@@ -6,11 +6,12 @@ from unittest.mock import patch
 
 import numpy as np
 from harness import Row, timed
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, cross_val_score
 from vlfeat import vlfeat_bottleneck
 
 from skprim import (
     AIBQuantizer,
+    ConvolutiveCoder,
     HACTransformer,
     SegmentPooler,
     SequenceKFold,
@@ -68,12 +69,18 @@ class TorchPrimitives(FrameTransformer):
         label_rows = torch.zeros(len(classes), len(classes), 10)
         label_rows[:, :, 5] = torch.eye(len(classes))
         model = self._solve(np.hstack([X.frames, labels]), torch.cat([data_rows, label_rows]), True)
-        self.atoms_ = model.W.detach()[: X.frames.shape[1]].clone()
+        # Its activations have unit norm, so its atoms grow with the root of the data's length.
+        self.atoms_ = model.W.detach()[: X.frames.shape[1]] / len(X.frames) ** 0.5
         return self
 
     def _transform(self, X):
-        H = self._solve(X.frames, self.atoms_, False).H.detach().numpy()[0].T
-        return X.with_frames(np.pad(H, [(5, 4), (0, 0)]))  # centred, as skprim's are
+        gain = len(X.frames) ** 0.5
+        model = self._solve(X.frames, self.atoms_ * gain, False)
+        H = model.H.detach()[0].T * model.W.detach().norm(dim=(0, 2)) / self.atoms_.norm(dim=(0, 2))
+        return X.with_frames(np.pad(H.numpy(), [(5, 4), (0, 0)]))  # centred, as skprim's are
+
+    def inverse_transform(self, H):
+        return ConvolutiveCoder(self.atoms_.numpy().transpose(1, 2, 0)).inverse_transform(H)
 
     def _solve(self, frames, atoms, learn):
         import torch
@@ -85,15 +92,22 @@ class TorchPrimitives(FrameTransformer):
         return model
 
 
-def search(X, y, factoriser=None):
-    """Both sides get the same cache, k-means, histograms and classifier."""
+def error(pipeline, X, y):
+    """The root mean squared error of a fold's held-out trajectories."""
+    frames, primitives = pipeline["preprocess"].transform(X), pipeline["primitives"]
+    rebuilt = primitives.transformer_.inverse_transform(primitives.transform(frames))
+    return np.sqrt(np.mean((frames.frames - rebuilt.frames) ** 2))
+
+
+def search(X, y, **changes):
+    """Return the seconds, the best accuracy and the error. Both sides share all other steps."""
     with TemporaryDirectory() as memory:
-        pipeline = paper_pipeline(memory=memory)
-        if factoriser is not None:
-            pipeline.set_params(primitives__transformer=factoriser)
-        folds = SequenceKFold(3)
+        pipeline, folds = paper_pipeline(memory=memory).set_params(**changes), SequenceKFold(3)
         searcher = GridSearchCV(pipeline, GRID, cv=folds, refit=False, error_score="raise")
-        return searcher.fit(X, y, aibquantizer__relevance=X).best_score_
+        seconds, _ = timed(partial(searcher.fit, X, y, aibquantizer__relevance=X), budget=1e-9)
+        # The cache still holds the factorisations.
+        errors = cross_val_score(pipeline, X, y, cv=folds, scoring=error, error_score="raise")
+    return seconds, searcher.best_score_, errors.mean()
 
 
 def grid_search(setting):
@@ -101,14 +115,28 @@ def grid_search(setting):
     search(X[X.groups < 3], y[X.groups < 3])
     n_sentences = 15 if setting.quick else 150
     X, y = X[X.groups < n_sentences], y[X.groups < n_sentences]
-    seconds, ours = timed(partial(search, X, y))
     target = "skprim.features._quantizer.agglomerative_information_bottleneck"
     with patch(target, vlfeat_bottleneck):
-        peer_seconds, theirs = timed(partial(search, X, y, TorchPrimitives()))
-    assert ours > theirs - 0.02, f"The accuracy is {ours:.1%}, and the peers' {theirs:.1%}."
+        peer_seconds, peer_accuracy, peer_error = search(
+            X, y, primitives__transformer=TorchPrimitives()
+        )
     data = f"{n_sentences} ARCTIC sentences, 4 candidates x 3 folds"
-    note = f"best accuracy {ours:.1%}, the peers' {theirs:.1%}"
-    yield Row("Paper A's grid search", data, seconds, "torchnmf and VLFeat", peer_seconds, note)
+    for stop, changes in {
+        "to the peers' error (tol=0.1)": {"primitives__transformer__tol": 0.1},
+        "with the recipe's stopping": {},
+    }.items():
+        seconds, accuracy, rmse = search(X, y, **changes)
+        note = f"accuracy {accuracy:.1%} against {peer_accuracy:.1%}, "
+        note += f"RMSE {rmse:.3f} against {peer_error:.3f}"
+        assert accuracy >= peer_accuracy and rmse <= peer_error, note
+        yield Row(
+            f"Paper A's grid search, {stop}",
+            data,
+            seconds,
+            "torchnmf and VLFeat",
+            peer_seconds,
+            note,
+        )
 
 
 def steps(setting):
