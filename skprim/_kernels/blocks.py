@@ -81,13 +81,14 @@ def scatter_rows(local: np.ndarray, pieces: np.ndarray, lag: int, out: np.ndarra
 
 @kernel
 def sum_owned(values: np.ndarray, pieces: np.ndarray, lag: int) -> np.ndarray:
-    """Sum the rows that each piece owns, column by column; `lag` is 0 for activations."""
-    sums = np.zeros((len(pieces), values.shape[1]))
+    """Sum one value per row over the rows that each piece owns; `lag` is 0 for activations."""
+    sums = np.zeros(len(pieces))
     for i in range(len(pieces)):
-        shift = pieces[i, SHIFT] + lag
-        for row in range(pieces[i, START] + shift, pieces[i, STOP] + shift):
-            for column in range(values.shape[1]):
-                sums[i, column] += values[np.uintp(row), column]
+        shift, total = pieces[i, SHIFT] + lag, 0.0
+        owned = values[pieces[i, START] + shift : pieces[i, STOP] + shift]
+        for j in range(len(owned)):
+            total += owned[j]
+        sums[i] = total
     return sums
 
 

@@ -184,6 +184,23 @@ def sqrt(_: Any, vector: Any) -> Any:
     return vector(vector), lambda _, builder, __, args: _call(builder, name, vector.llvm, args)
 
 
+@intrinsic
+def split_power(_: Any, vector: Any) -> Any:
+    """`m` between the square roots of 1/2 and 2, and whole `e`, with ``vector = m * 2**e``."""
+    bits = vector.dtype.bitwidth
+    integers, n_fraction = ir.VectorType(ir.IntType(bits), vector.lanes), 23 if bits == 32 else 52
+    least = int(np.array(0.5**0.5, f"f{bits // 8}").view(f"i{bits // 8}"))
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        raw, shift = builder.bitcast(args[0], integers), integers([n_fraction] * vector.lanes)
+        exponent = builder.ashr(builder.sub(raw, integers([least] * vector.lanes)), shift)
+        mantissa = builder.bitcast(builder.sub(raw, builder.shl(exponent, shift)), vector.llvm)
+        parts = [mantissa, builder.sitofp(exponent, vector.llvm)]
+        return context.make_tuple(builder, signature.return_type, parts)
+
+    return types.UniTuple(vector, 2)(vector), build
+
+
 def _lane_wise(emit: Callable[..., Any]) -> Any:
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:

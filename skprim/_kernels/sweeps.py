@@ -27,33 +27,6 @@ _ATOM_BITS = 2**32 - 1
 
 
 @kernel
-def subtract_from(data: np.ndarray, model: np.ndarray) -> np.ndarray:
-    """Replace `model` by the residual, 0 where unobserved, and return each frame's loss."""
-    losses, zero = np.empty(len(data), data.dtype), data.dtype.type(0)
-    x, y = data.reshape(-1), model.reshape(-1)
-    for i in range(len(x)):
-        y[i] = x[i] - y[i] if x[i] == x[i] else zero
-    n, width = lanes(data), data.shape[1]
-    for row in range(len(data)):
-        squares = splat(data, 0)
-        for p in range(0, width, n):
-            residual = load_first(model, row * width + p, width - p)
-            squares = squares + residual * residual
-        losses[row] = total(squares) / 2
-    return losses
-
-
-@kernel
-def kl_pull(data: np.ndarray, model: np.ndarray, floor: float, pull: np.ndarray) -> None:
-    """Raise `model` by `floor`, and write minus the loss's derivative by it to `pull`."""
-    x, y, out = data.reshape(-1), model.reshape(-1), pull.reshape(-1)
-    zero, one, lift = data.dtype.type(0), data.dtype.type(1), data.dtype.type(floor)
-    for i in range(len(x)):
-        y[i] += lift
-        out[i] = x[i] / y[i] - one if x[i] == x[i] else zero
-
-
-@kernel
 def complete_windows(data: np.ndarray, n_lags: int) -> np.ndarray:
     """Whether each window is observed in full."""
     complete, run = np.empty(len(data) - n_lags + 1, np.bool_), 0

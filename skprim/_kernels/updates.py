@@ -7,7 +7,7 @@ import numpy as np
 from skprim._kernels import kernel
 from skprim._kernels.blocks import SHIFT, START, STOP
 from skprim._kernels.products import axpy, list_nonzero
-from skprim._kernels.simd import lanes, load_first, store_first
+from skprim._kernels.simd import lanes, load_first, splat, store_first
 
 
 @kernel
@@ -20,6 +20,21 @@ def scale_columns(H: np.ndarray, scales: np.ndarray, backup: np.ndarray) -> None
             scaled = load_first(scales, p, left) * load_first(H, at, left)
             store_first(backup, at, scaled, left)
             store_first(H, at, scaled, left)
+
+
+@kernel
+def column_moments(H: np.ndarray) -> np.ndarray:
+    """Each column's sum and sum of squares."""
+    width = H.shape[1]
+    moments = np.empty((2, width), H.dtype)
+    for p in range(0, width, lanes(H)):
+        sums = squares = splat(H, 0)
+        for at in range(p, H.size, width):
+            values = load_first(H, at, width - p)
+            sums, squares = sums + values, squares + values * values
+        store_first(moments, p, sums, width - p)
+        store_first(moments, width + p, squares, width - p)
+    return moments
 
 
 @kernel

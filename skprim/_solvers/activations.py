@@ -49,10 +49,12 @@ def update_activations(
     layout = problem.layout
     if problem.objective.multiplicative:
         blocks = layout.blocks if active is None else layout.select(active)
-        # All pieces of a sequence start from the same values, as in the textbook update.
-        before = H.copy() if len(layout.pieces) > layout.n_sequences else H
+        # The textbook update starts everywhere from the same values, so save those that a piece
+        # reads and another writes.
+        starts = {block: block.borders(H) for block in blocks if block.is_cut}
         totals = problem.per_sequence(
-            lambda block: _multiply(problem, convolution, block, before, H, norms), blocks
+            lambda block: _multiply(problem, convolution, block, H, starts.get(block), norms),
+            blocks,
         )
     else:
         colours = problem.colours if active is None else layout.colours(active)
@@ -91,7 +93,7 @@ def _objectives(
 ) -> np.ndarray:
     objectives = block.sum_frames(frame_losses)
     if problem.alpha.any():
-        l1 = (block.sum_rows(H) * problem.alpha).sum(axis=1)
+        l1 = block.sum_rows(np.einsum("nk,k->n", H, problem.alpha))
         objectives += problem.alpha_factors[block.sequences] * l1
     return objectives
 
@@ -205,20 +207,22 @@ def _multiply(
     problem: Problem,
     convolution: Convolution,
     block: Block,
-    before: np.ndarray,
     H: np.ndarray,
+    borders: tuple[np.ndarray, np.ndarray] | None,
     norms: np.ndarray | None,
 ) -> np.ndarray:
     """One multiplicative update, with both parts summed over lags (Fagot et al., 2019)."""
     objective = problem.objective
-    data, local = problem.data(block), block.rows(before)
+    data, local = problem.data(block), block.rows(H)
+    if borders is not None:
+        local[: block.owned.start], local[block.owned.stop :] = borders
     model = convolution.synthesize(local)
-    objectives = _objectives(
-        problem, block, losses.frame_losses(data, model, objective.beta), local
+    negative, positive, frame_losses = losses.gradient_parts(
+        data, model, objective.beta, problem.has_gaps
     )
-    negative, positive = losses.gradient_parts(data, model, objective.beta)
+    objectives = _objectives(problem, block, frame_losses, local)
     up = convolution.correlate(negative)
-    down = convolution.over(positive.shape[1]).correlate(positive)
+    down = convolution.cover(positive)
     if norms is not None:
         down += _overlap_penalty(problem, convolution, block, data, norms)
     if problem.is_smooth:

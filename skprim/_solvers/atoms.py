@@ -13,10 +13,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from skprim._kernels.simd import aligned_zeros
-from skprim._kernels.updates import add_sparse_gram, descend_atoms
+from skprim._kernels.updates import add_sparse_gram, column_moments, descend_atoms
 from skprim._solvers import gaps, losses, penalties
 from skprim._solvers.blocks import Block, frame_buffer, observed
-from skprim._solvers.convolution import Convolution, add_window_sums
+from skprim._solvers.convolution import SPARSE, Convolution, add_window_sums, density
 from skprim._solvers.problem import Problem
 
 _GRAM_VALUES = 2**25
@@ -98,8 +98,7 @@ class AtomStep:
         sums: tuple[np.ndarray, np.ndarray] | None,
     ) -> tuple[float, float, np.ndarray, tuple[float, int]]:
         data, local, owned = problem.data(block), block.rows(H), block.owned
-        is_sparse = np.count_nonzero(local[::8]) * 8 < 0.15 * local.size
-        model = convolution.synthesize(local, is_sparse)
+        model = convolution.synthesize(local, density(local) < SPARSE)
         data = gaps.censored(problem, block, data, model)
         if sums is None:
             frame_losses = losses.frame_losses(data, model, problem.objective.beta)
@@ -114,9 +113,8 @@ class AtomStep:
             overlap = float(np.sum(gradient * convolution.flat))
             if sums is not None:
                 self._add_linear(gradient, *sums)
-        mine = local[owned]
         moments = np.zeros((3, H.shape[1]))
-        moments[0], moments[1] = np.einsum("nk->k", mine), np.einsum("nk,nk->k", mine, mine)
+        moments[:2] = column_moments(local[owned])
         if problem.is_smooth:
             moments[2] = penalties.squared_steps(block, local)[owned].sum(axis=0)
         loss = float(block.sum_frames(frame_losses).sum())
@@ -179,7 +177,7 @@ class GramStep(GradientOnly):
 
     def _add_data(self, problem, block, data, model, H, first, second):  # type: ignore[no-untyped-def]
         owned, n_lags = block.owned, block.n_lags
-        if np.count_nonzero(H[::8]) * 8 < 0.04 * H.size:
+        if density(H) < SPARSE / 4:
             add_sparse_gram(H, owned.start, owned.stop, n_lags, second)
         else:
             add_window_sums(H[owned], H[owned.start :], n_lags, second)
@@ -223,15 +221,19 @@ class MultiplicativeStep(AtomStep):
 
     def _add_data(self, problem, block, data, model, H, first, second):  # type: ignore[no-untyped-def]
         beta, owned, n_lags = problem.objective.beta, block.owned, block.n_lags
-        negative, positive = losses.gradient_parts(data, model, beta)
+        negative, positive, frame_losses = losses.gradient_parts(
+            data, model, beta, problem.has_gaps
+        )
         add_window_sums(H[owned], negative[owned.start :], n_lags, first)
         if positive.shape == data.shape:
             add_window_sums(H[owned], positive[owned.start :], n_lags, second)
+        elif positive.all():
+            second += column_moments(H[owned])[0][:, None]
         else:
             by_lag = aligned_zeros(H.shape[1], n_lags, H.dtype)
             add_window_sums(H[owned], positive[owned.start :], n_lags, by_lag)
             second[:, : n_lags * data.shape[1]] += np.repeat(by_lag[:, :n_lags], data.shape[1], 1)
-        return losses.frame_losses(data, model, beta)
+        return frame_losses
 
     def _add_linear(self, gradient: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
         second += gradient

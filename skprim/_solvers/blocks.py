@@ -20,10 +20,12 @@ _BLOCK_VALUES = 2**17
 _BLOCK_PRODUCTS = 2**25
 
 
-def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float = 0) -> np.ndarray:
-    """Return a filled array with room behind it for the last window's last vector."""
+def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float | None = 0) -> np.ndarray:
+    """Return an array, filled unless `fill` is None, with room behind it for one more vector."""
     size = n_frames * n_features
-    return np.full(size + VECTOR_BYTES // 4, fill, dtype)[:size].reshape(n_frames, n_features)
+    flat = np.empty(size + VECTOR_BYTES // 4, dtype)
+    flat[size if fill is None else 0 :].fill(fill or 0)
+    return flat[:size].reshape(n_frames, n_features)
 
 
 def observed(data: np.ndarray) -> np.ndarray:
@@ -65,6 +67,16 @@ class Block:
         first, last = self.pieces[0], self.pieces[-1]
         return slice(int(first[START] + first[SHIFT]), int(last[STOP] + last[SHIFT]))
 
+    @property
+    def is_cut(self) -> bool:
+        """Whether the block is one piece of a longer sequence."""
+        return self.owned != slice(0, self.n_rows)
+
+    def borders(self, H: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Copy the rows that such a piece needs from the pieces before and after it."""
+        low, start, stop, high = self.pieces[0, [LOW, START, STOP, HIGH]]
+        return H[low:start].copy(), H[stop:high].copy()
+
     def write_rows(self, local: np.ndarray, H: np.ndarray) -> None:
         kernels.scatter_rows(local, self.pieces, 0, H)
 
@@ -72,12 +84,12 @@ class Block:
         kernels.scatter_rows(local, self.pieces, self.lag, X)
 
     def sum_rows(self, values: np.ndarray) -> np.ndarray:
-        """Sum values laid out as activations, for each piece and column."""
+        """Sum one value per local row, for each piece."""
         return kernels.sum_owned(values, self.pieces, 0)
 
     def sum_frames(self, values: np.ndarray) -> np.ndarray:
         """Sum one value per local frame, for each piece."""
-        return kernels.sum_owned(values.reshape(-1, 1), self.pieces, self.lag)[:, 0]
+        return kernels.sum_owned(values, self.pieces, self.lag)
 
     def piece_of_frames(self) -> np.ndarray:
         """Return the piece that each local row or frame belongs to, or follows."""

@@ -15,6 +15,8 @@ from skprim._kernels.simd import VECTOR_BYTES, aligned_zeros
 from skprim._solvers.blocks import Layout, frame_buffer, read_only
 from skprim._solvers.spectral import Spectra, fft_wins
 
+SPARSE = 0.15  # the density under which skipping zeros beats a matrix product
+
 
 def anchor_lag(anchor: str, n_lags: int) -> int:
     """Return the lag of an atom that falls on its activation's frame."""
@@ -43,9 +45,15 @@ def _add_product(
     products.add_product(A, *a_strides, B, B.shape[1], C, C.shape[1], shape)
 
 
+def density(H: np.ndarray) -> float:
+    """Estimate the share of activations that are not zero."""
+    sample = H[:: len(H) // 64 | 1]
+    return np.count_nonzero(sample != 0) / sample.size
+
+
 def add_window_sums(H: np.ndarray, frames: np.ndarray, n_lags: int, sums: np.ndarray) -> None:
     """``sums[k] += sum_n H[n, k] * frames[n:n + n_lags].ravel()``, for a `frame_buffer`."""
-    if np.count_nonzero(H[::8]) * 8 < 0.15 * H.size:
+    if density(H) < SPARSE:
         products.add_sparse_windows(H, frames, sums)
     else:
         shape = (H.shape[1], len(H), n_lags * frames.shape[1])
@@ -105,9 +113,13 @@ class Convolution:
     def _summed(self) -> Convolution:
         return Convolution(self.atoms.sum(axis=2, keepdims=True))
 
-    def over(self, n_features: int) -> Convolution:
-        """Return the products for frames this wide: one column stands for equal channels."""
-        return self if n_features == self.n_features else self._summed
+    def cover(self, weights: np.ndarray) -> np.ndarray:
+        """As `correlate`, where a single column stands for equal channels."""
+        if weights.shape[1] > 1:
+            return self.correlate(weights)
+        if weights.min() == weights.max():
+            return np.tile(weights[0] * self.sums, (len(weights) - self.n_lags + 1, 1))
+        return self._summed.correlate(weights)
 
     def synthesize(self, H: np.ndarray, sparse: bool = False) -> np.ndarray:
         """Return the ``len(H) + n_lags - 1`` frames that `H` gives, as a `frame_buffer`."""

@@ -26,7 +26,7 @@ def ceilings(
         return np.empty((0, 0), H.dtype)
     seen = frame_buffer(*data.shape, data.dtype)
     seen[:] = data == data
-    usual = convolution.over(1).correlate(_observed_shares(problem, block))
+    usual = convolution.cover(_observed_shares(problem, block))
     return np.where(convolution.correlate(seen) < 0.3 * usual, H, np.inf)
 
 

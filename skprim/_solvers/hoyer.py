@@ -14,7 +14,7 @@ import numpy as np
 
 from skprim._kernels import hoyer as kernels
 from skprim._kernels.blocks import START, STOP
-from skprim._kernels.sweeps import subtract_from
+from skprim._kernels.losses import subtract_from
 from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution

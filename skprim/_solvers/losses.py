@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from skprim._kernels.sweeps import kl_pull, subtract_from
+from skprim._kernels.losses import divide_into, split_residual, subtract_from
 from skprim._solvers.blocks import frame_buffer
 
 _ZERO = 1e-3  # of the data's root mean square
@@ -29,58 +29,44 @@ def pull_and_losses(
     """
     if beta == 2:
         return model, subtract_from(data, model)
-    pull = frame_buffer(*data.shape, data.dtype)
-    kl_pull(data, model, model_floor(data.dtype), pull)
-    return pull, _floored_losses(data, model, beta)
+    pull = frame_buffer(*data.shape, data.dtype, None)
+    return pull, divide_into(data, model, model_floor(data.dtype), 1.0, pull)
 
 
 def frame_losses(data: np.ndarray, model: np.ndarray, beta: float) -> np.ndarray:
-    """Return each frame's loss."""
-    if beta == 2:
-        return subtract_from(data, model.copy())
-    return _floored_losses(data, model + model_floor(data.dtype), beta)
-
-
-def _floored_losses(data: np.ndarray, model: np.ndarray, beta: float) -> np.ndarray:
-    if beta == 1:
-        terms = np.log(np.maximum(data / model, 1e-30))
-        terms *= data
-        terms += model - data
-    elif beta == 0:
-        ratio = _above_zero(data, beta) / model
-        terms = ratio - np.log(ratio) - 1
-    else:
-        x, y = _above_zero(data, beta).astype(float), model.astype(float)
-        terms = (x**beta + y ** (beta - 1) * ((beta - 1) * y - beta * x)) / (beta * (beta - 1))
-    return np.einsum("nf->n", np.fmax(terms, 0, out=terms))
-
-
-def _above_zero(data: np.ndarray, beta: float) -> np.ndarray:
-    """These losses are infinite at a zero in the data, and a tiny stand-in would rule the fit."""
-    return np.where(data == 0, _ZERO, data) if beta <= 0 else data
+    """Return each frame's loss. `model` is used up."""
+    if beta in (1, 2):
+        return pull_and_losses(data, model, beta)[1]
+    return gradient_parts(data, model, beta, has_gaps=True)[2]
 
 
 def gradient_parts(
-    data: np.ndarray, model: np.ndarray, beta: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the negative and the positive part of the derivative by the model.
+    data: np.ndarray, model: np.ndarray, beta: float, has_gaps: bool
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the derivative's negative and positive parts, and each frame's loss.
 
-    For KL the positive part only marks what was observed, and is one column if that will do.
+    `model` is used up. For KL the positive part only marks what was observed, and without gaps it
+    is a single column.
     """
-    negative, positive = (frame_buffer(*data.shape, data.dtype) for _ in range(2))
-    seen = data == data
+    negative, floor = frame_buffer(*data.shape, data.dtype, None), model_floor(data.dtype)
     if beta == 2:
-        np.fmax(data, 0, out=negative)
-        np.multiply(model, seen, out=positive)
-        return negative, positive
-    model = model + model_floor(data.dtype)
-    np.fmax(_above_zero(data, beta) / model, 0, out=negative)
-    if beta != 1:
-        np.multiply(seen, model ** (beta - 1), out=positive)
-        negative *= positive
-    elif (seen == seen[:, :1]).all():
-        positive = frame_buffer(len(data), 1, data.dtype)
-        positive[:] = seen[:, :1]
+        losses = subtract_from(data, model.copy())
+        split_residual(data, model, negative)
+        return negative, model, losses
+    marked = data[:, :1] if beta == 1 and not has_gaps else data
+    positive = frame_buffer(*marked.shape, data.dtype, None)
+    positive[:] = marked == marked
+    if beta == 1:
+        return negative, positive, divide_into(data, model, floor, 0.0, negative)
+    if beta <= 0:  # the loss is infinite at a zero, and a tiny stand-in would rule the fit
+        data = np.where(data == 0, _ZERO, data)
+    model += floor
+    ratio = np.fmax(data / model, 0)
+    positive *= model ** (beta - 1)
+    np.multiply(positive, ratio, out=negative)
+    if beta == 0:
+        terms = (ratio - np.log(np.maximum(ratio, 1e-30)) - 1) * (data == data)
     else:
-        positive[:] = seen
-    return negative, positive
+        r = np.maximum(ratio, 1e-30, dtype=float)
+        terms = positive * model * (r**beta - beta * r + beta - 1) / (beta * (beta - 1))
+    return negative, positive, np.einsum("nf->n", np.fmax(terms, 0))

@@ -75,6 +75,8 @@ class Problem:
         self.is_dense = is_plain and not objective.multiplicative
         n_lags = shape[1]
         self.suits_lanes = self.is_dense and n_lags <= 32 and pack
+        if objective.beta == 1:  # its sweeps in lanes hold four windows, which must fit the cache
+            self.suits_lanes &= n_lags * shape[2] <= min(1024, 64 * shape[0])
         run = max(1, 2 * (n_lags - 1)) if self.suits_lanes else 1
         self.layout = Layout(offsets, shape, lag, pack, run)
         self.everything = np.ones(len(self.lengths), bool)

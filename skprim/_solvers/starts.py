@@ -41,13 +41,12 @@ def sample_atoms(problem: Problem, rng: np.random.Generator, sharpen: bool = Tru
     n_candidates = min(n_frames, max(2 * n_atoms, min(8 * n_atoms + 64, 2**20 // size)))
     rows = rng.choice(n_frames, n_candidates, replace=False)
     pool = data_windows(problem, rows).reshape(n_candidates, size).astype(np.float32)
+    if sharpen and problem.shape[1] == 1 and n_atoms <= size:
+        return _with_floor(_peel(pool, n_atoms, rng)[:, None], problem, rng)
     energies = np.einsum("ip,ip->i", pool, pool)
     unexplained, chosen = energies.copy(), []
     for draw in rng.random(n_atoms):
-        weights = np.cumsum(
-            np.maximum(unexplained, 0) + 1e-6 * energies.mean() + 1e-30, dtype=float
-        )
-        pick = int(np.searchsorted(weights, draw * weights[-1]))
+        pick = _draw(np.maximum(unexplained, 0) + 1e-6 * energies.mean() + 1e-30, draw)
         chosen.append(pick)
         overlaps = np.einsum("ip,p->i", pool, pool[pick])
         np.minimum(
@@ -59,8 +58,28 @@ def sample_atoms(problem: Problem, rng: np.random.Generator, sharpen: bool = Tru
         # keep what stands out, most of all in the middle, where the pattern should come to lie.
         means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
         atoms = (np.maximum(atoms - means, 0) * np.hanning(problem.shape[1] + 2)[1:-1, None]) ** 2
-    atoms = unit_atoms(atoms, np.dtype(float))
-    # No zero, at which a multiplicative update would stick, and no two atoms equal.
+    return _with_floor(atoms, problem, rng)
+
+
+def _peel(pool: np.ndarray, n_atoms: int, rng: np.random.Generator) -> np.ndarray:
+    """For one lag: draw a frame, project it out of all, and keep what was new in it."""
+    atoms = np.empty((n_atoms, pool.shape[1]), pool.dtype)
+    for atom, draw in zip(atoms, rng.random(n_atoms), strict=True):
+        energies = np.einsum("ip,ip->i", pool, pool) + 1e-12
+        pick = _draw(energies, draw)
+        atom[:] = pool[pick]
+        pool -= np.einsum("ip,p->i", pool, atom / energies[pick])[:, None] * atom
+    return np.maximum(atoms, 0)
+
+
+def _draw(weights: np.ndarray, draw: float) -> int:
+    totals = np.cumsum(weights, dtype=float)
+    return int(np.searchsorted(totals, draw * totals[-1]))
+
+
+def _with_floor(atoms: np.ndarray, problem: Problem, rng: np.random.Generator) -> np.ndarray:
+    """Leave no zero, at which a multiplicative update would stick, and no two atoms equal."""
+    atoms, size = unit_atoms(atoms, np.dtype(float)), atoms[0].size
     return unit_atoms(
         atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype
     )
