@@ -24,13 +24,13 @@ from skprim.recipes.words import (
 from skprim.recipes.words_results import WordResults
 from skprim.recipes.words_table import (
     ITERATIONS,
-    compare_labelers,
     iteration_curves,
     label_methods,
+    predict_variants,
 )
 
 _BASELINE = "Gaussian HMM"
-_SIMULATED_COPIES = 6  # enough for sixteen words, and quick
+_SIMULATED_COPIES = 20  # enough for sixteen words, and quick
 _TITLES = {"fixed": "Table 1: fixed-length atoms", "variable": "Table 2: variable-length atoms"}
 
 
@@ -94,7 +94,8 @@ def _compare(task: Task, results: WordResults, args: argparse.Namespace) -> None
         lengths = model.separator_.dictionary_.lengths_
         print(f"{atoms}: {len(lengths)} atoms of {lengths.mean():.1f} frames.", file=sys.stderr)
         labelers = label_methods(atoms, curves=bool(args.plot), n_jobs=args.n_jobs)
-        results.predictions |= compare_labelers(model, labelers, task.tests)
+        variants = {name: model.with_labeler(labeler) for name, labeler in labelers.items()}
+        results.predictions |= predict_variants(variants, task.tests)
         if args.plot:
             _plot_model(atoms, model, task, args.plot)
     if args.plot:
@@ -124,8 +125,7 @@ def _scores(results: WordResults, system: str) -> dict[str, Any]:
 def _plot_model(name: str, model: Any, task: Task, folder: Path) -> None:
     from skprim.plot import AtomsDisplay, LabelMatrixDisplay, LikelihoodDisplay
 
-    atoms = model.separator_.dictionary_
-    display = AtomsDisplay.from_estimator(atoms, kind="heatmap", frame_rate=FRAME_RATE)
+    display = AtomsDisplay.from_estimator(model.separator_, kind="heatmap", frame_rate=FRAME_RATE)
     display.save(folder / f"{name}-atoms.png")
     if hasattr(model, "labeler_"):
         LabelMatrixDisplay.from_estimator(model.labeler_).save(folder / f"{name}-labels.png")

@@ -41,7 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     parser.add_argument("--plot", type=Path, metavar="DIR", help="write figures to this folder")
-    parser.add_argument("--n-jobs", type=int, metavar="N", help="threads (default: every core)")
+    parser.add_argument(
+        "--jobs", dest="n_jobs", type=int, metavar="N", help="threads (default: every core)"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -101,7 +101,7 @@ def best_recognizer(
     n_jobs : int, default=None
         The number of threads that factorise. None is every core.
     random_state : int, RandomState or None, default=0
-        Seeds the noisy copies and the networks.
+        Seeds the noisy copies and the network.
 
     Examples
     --------

@@ -11,7 +11,7 @@ from skprim.recipes.words_results import WordResults
 from skprim.recognition import SparseRecognizer
 from skprim.recognition._recognizer import in_chunks
 
-ITERATIONS = (1, 2, 3, 4, 6, 8, 10, 15, 20)
+ITERATIONS = (1, 2, 4, 8, 16)
 
 
 def label_methods(
@@ -28,25 +28,20 @@ def label_methods(
     return methods
 
 
-def compare_labelers(
-    recognizer: SparseRecognizer, labelers: dict[str, Any], tests: Sequence[WordCorpus]
+def predict_variants(
+    variants: dict[str, SparseRecognizer], tests: Sequence[WordCorpus]
 ) -> dict[str, list[list[str]]]:
-    """Return each labeler's predictions, factorising each test recording once.
+    """Return the predictions of recognisers that `with_labeler` made from one, by name.
 
-    Parameters
-    ----------
-    recognizer : SparseRecognizer
-        Fitted; it supplies the atoms and the training activations.
-    labelers : dict
-        Named values of its `labeler`.
-    tests : list of WordCorpus
-        The recordings to recognise.
+    They share their atoms, so each test recording is factorised once.
     """
-    variants = {name: recognizer.with_labeler(labeler) for name, labeler in labelers.items()}
-    predictions: dict[str, list[list[str]]] = {name: [] for name in labelers}
+    separator, *others = (variant.separator_ for variant in variants.values())
+    if any(other is not separator for other in others):
+        raise ValueError("The recognisers have different atoms. Make them with with_labeler.")
+    predictions: dict[str, list[list[str]]] = {name: [] for name in variants}
     for corpus in tests:
         for chunk in in_chunks(corpus.X):
-            activations = recognizer.separator_.transform(chunk)
+            activations = separator.transform(chunk)
             for name, variant in variants.items():
                 predictions[name] += [p.words for p in variant.decode_activations(activations)]
     return predictions

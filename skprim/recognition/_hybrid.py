@@ -1,4 +1,4 @@
-"""Sparse classification, fused with models of the speech that the same atoms separate."""
+"""Sparse classification, fused with an HMM on the separated speech and a neural network."""
 
 from __future__ import annotations
 
@@ -16,30 +16,35 @@ from skprim.features import CepstralTransformer
 from skprim.recognition._frame_network import FrameNetwork
 from skprim.recognition._grammar import Grammar, Words
 from skprim.recognition._labels import NMDLabelLearner
-from skprim.recognition._noise import NoiseMixer
+from skprim.recognition._noise import Copy, NoiseMixer
 from skprim.recognition._recognizer import Recognizer, check_utterances, in_chunks, speech_spans
 from skprim.recognition._separator import Factors, SpeechSeparator
 from skprim.recognition._sparse import align_states, label_scores
 
-_UTTERANCES_AT_ONCE = 512
 _KEYWORD_EMPHASIS = 4
 _LABEL_FLOOR = 1e-3
-_COPIES_FOR_SMALL_MODELS = 4
-_UNFACTORISED_PER_COPY = 2
 
 
 def quick_separator(n_jobs: int | None = None) -> SpeechSeparator:
-    """Return a separator with short atoms and an early stop, for the many training copies."""
-    return SpeechSeparator(ClassDictionary(17), n_noise_lags=17, tol=1e-2, n_jobs=n_jobs)
+    """Return a separator with short atoms, light penalties and an early stop."""
+    return SpeechSeparator(
+        ClassDictionary(17),
+        n_noise_lags=17,
+        equalization=0.5,
+        alpha=0.08,
+        noise_alpha=0.064,
+        tol=1e-2,
+        n_jobs=n_jobs,
+    )
 
 
 class HybridRecognizer(Recognizer):
-    """Recognise sentences in noise by adding four kinds of state scores.
+    """Recognise sentences in noise by adding three kinds of state scores.
 
     One factorisation of an utterance gives speech activations and an estimate of the speech. The
-    scores come from label matrices on the activations, a Gaussian HMM and a neural network on
-    the estimate, and a second network on the mixture. All four train on noisy copies of the
-    training speech, at -10 to 20 dB.
+    scores come from label matrices on the activations, a Gaussian HMM on the estimate, and a
+    neural network on the mixture. All three train on noisy copies of the training speech, at
+    -10 to 20 dB.
 
     Parameters
     ----------
@@ -48,15 +53,17 @@ class HybridRecognizer(Recognizer):
     noise : list of arrays of shape (n_frames, n_features), default=None
         Spectrograms of noise to make the copies with. Simulated noise is always used too.
     separator : SpeechSeparator, default=None
-        The factorisation. None has atoms of 17 frames and ``tol=1e-2``.
-    n_copies : int, default=24
-        How many noisy copies of each utterance to factorise. Training time is proportional.
+        The factorisation. None has atoms of 17 frames, lighter penalties and ``tol=1e-2``.
+    n_copies : int, default=80
+        How many noisy copies of each utterance the network sees.
+    n_factorized_copies : int, default=4
+        How many are factorised, for the label matrices and the HMM.
     hidden_layer_sizes : tuple of int, default=(256, 256)
-        The layers of each network, a scikit-learn `MLPClassifier`.
-    weights : tuple of 4 floats, default=(0.4, 0.15, 0.5, 0.5)
-        The weights of the four scores, in the order above. They can be changed after `fit`.
+        The layers of the network, a scikit-learn `MLPClassifier`.
+    weights : tuple of 3 floats, default=(0.5, 0.2, 1.0)
+        The weights of the three scores, in the order above. They can be changed after `fit`.
     random_state : int, RandomState or None, default=None
-        Seeds the copies and the networks.
+        Seeds the copies and the network.
 
     Attributes
     ----------
@@ -74,7 +81,7 @@ class HybridRecognizer(Recognizer):
     >>> from skprim.datasets import make_word_corpus, simulated_grammar
     >>> from skprim.recognition import HybridRecognizer
     >>> train, test = make_word_corpus(60, random_state=0), make_word_corpus(2, random_state=1)
-    >>> recognizer = HybridRecognizer(simulated_grammar(), n_copies=2, random_state=0)
+    >>> recognizer = HybridRecognizer(simulated_grammar(), n_copies=5, random_state=0)
     >>> recognizer.fit(train.X, train.y).predict(test.X) == test.y
     True
     """
@@ -85,41 +92,45 @@ class HybridRecognizer(Recognizer):
         *,
         noise: Sequence[np.ndarray] | None = None,
         separator: SpeechSeparator | None = None,
-        n_copies: int = 24,
+        n_copies: int = 80,
+        n_factorized_copies: int = 4,
         hidden_layer_sizes: Sequence[int] = (256, 256),
-        weights: Sequence[float] = (0.4, 0.15, 0.5, 0.5),
+        weights: Sequence[float] = (0.5, 0.2, 1.0),
         random_state: Any = None,
     ) -> None:
         self.grammar = grammar
         self.noise = noise
         self.separator = separator
         self.n_copies = n_copies
+        self.n_factorized_copies = n_factorized_copies
         self.hidden_layer_sizes = hidden_layer_sizes
         self.weights = weights
         self.random_state = random_state
 
     def fit(self, X: Any, y: Sequence[Words]) -> Self:
         """Train on clean utterances and their transcripts, as `SparseRecognizer.fit` takes them."""
-        check_scalar(self.n_copies, "n_copies", Integral, min_val=1)
+        for name in ("n_copies", "n_factorized_copies"):
+            check_scalar(getattr(self, name), name, Integral, min_val=1)
         self._check_weights()
         X, _ = self._start_fit(X, y)
         if self.grammar_.n_states < 3:
-            raise ValueError("The networks need a grammar of at least 3 states. Add some.")
+            raise ValueError("The network needs a grammar of at least 3 states. Add some.")
         clips = self._check_noise()
         self.aligner_, alignments = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
         self.separator_ = quick_separator() if self.separator is None else clone(self.separator)
         self.separator_.fit(X, alignments)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        speech = speech_spans(X)
-        self._learn_from_copies(speech, alignments, NoiseMixer(speech, clips, rng), rng)
+        mixer = NoiseMixer(speech_spans(X), alignments, clips, rng)
+        self._fit_on_factors(mixer.copies(self.n_factorized_copies, self.separator_.context))
+        self._fit_network(mixer.copies(self.n_copies, context=0), rng)
         return self
 
     def _check_weights(self) -> np.ndarray:
         weights = np.asarray(self.weights, dtype=np.float64)
-        if weights.shape != (4,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        if weights.shape != (3,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
             raise ValueError(
-                f"weights must be four non-negative numbers, not all zero; got {self.weights!r}."
+                f"weights must be three non-negative numbers, not all zero; got {self.weights!r}."
             )
         return weights
 
@@ -134,52 +145,42 @@ class HybridRecognizer(Recognizer):
             raise ValueError("The noise clips are all silent. Pass others, or none.")
         return clips
 
-    def _learn_from_copies(
-        self,
-        speech: list[np.ndarray],
-        alignments: list[np.ndarray],
-        mixer: NoiseMixer,
-        rng: np.random.Generator,
-    ) -> None:
-        is_keyword = np.isin(self.grammar_.state_words, list(self.grammar_.keywords))
-        emphasis, levels = np.where(is_keyword, _KEYWORD_EMPHASIS, 1), self.separator_.band_levels_
-        self._on_estimate = FrameNetwork(self.hidden_layer_sizes, levels, emphasis, rng)
-        self._on_mixture = FrameNetwork(self.hidden_layer_sizes, levels, emphasis, rng)
+    def _fit_on_factors(self, copies: Iterator[Copy]) -> None:
         self.labeler_ = NMDLabelLearner(
             self.separator_.dictionary_.lengths_, n_jobs=self.separator_.n_jobs
         )
-        kept, kept_states = [], []
-        n_batches = -(-len(speech) // _UTTERANCES_AT_ONCE)
-        for number in range(self.n_copies):
-            for batch in np.array_split(rng.permutation(len(speech)), n_batches):
-                clean, states = [speech[i] for i in batch], [alignments[i] for i in batch]
-                activations, estimates = self._factorize(mixer.mix(clean, self.separator_.context))
-                self._on_estimate.learn(estimates, np.concatenate(states))
-                for _ in range(_UNFACTORISED_PER_COPY):
-                    self._on_mixture.learn(mixer.mix(clean, 0).sequences, np.concatenate(states))
-                if number < _COPIES_FOR_SMALL_MODELS:
-                    self.labeler_.partial_fit(activations, states)
-                    kept += estimates
-                    kept_states += states
-        self.hmm_ = self.aligner_.with_emissions(_cepstra(kept), kept_states)
+        all_cepstra, all_states = [], []
+        for X, states in copies:
+            activations, cepstra = self._factorize(X)
+            self.labeler_.partial_fit(activations, states)
+            all_cepstra += cepstra
+            all_states += states
+        self.hmm_ = self.aligner_.with_emissions(all_cepstra, all_states)
+
+    def _fit_network(self, copies: Iterator[Copy], rng: np.random.Generator) -> None:
+        is_keyword = np.isin(self.grammar_.state_words, list(self.grammar_.keywords))
+        emphasis, levels = np.where(is_keyword, _KEYWORD_EMPHASIS, 1), self.separator_.band_levels_
+        self._network = FrameNetwork(self.hidden_layer_sizes, levels, emphasis, rng)
+        for X, states in copies:
+            self._network.learn(X.sequences, np.concatenate(states))
 
     def _factorize(self, X: Segments) -> tuple[list[np.ndarray], list[np.ndarray]]:
+        """Return each utterance's speech activations, and the cepstra of its speech estimate."""
+
         def keep(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
-            mixture = factors.mixture / self.separator_.band_weights_
-            return factors.speech_activations, mixture * factors.speech_mask()
+            return factors.speech_activations, factors.mixture * factors.speech_mask()
 
         activations, estimates = zip(*self.separator_._map(keep, X), strict=True)
-        return list(activations), list(estimates)
+        return list(activations), CepstralTransformer().fit_transform(list(estimates))
 
     def score_streams(self, X: Any) -> Iterator[np.ndarray]:
-        """Yield each utterance's four unweighted scores, of shape (4, n_frames, n_states)."""
+        """Yield each utterance's three unweighted scores, of shape (3, n_frames, n_states)."""
         for chunk in in_chunks(self._check(X)):
-            activations, estimates = self._factorize(chunk)
+            activations, cepstra = self._factorize(chunk)
             streams = zip(
                 label_scores(self.labeler_, activations, self.grammar_.n_states, _LABEL_FLOOR),
-                self.hmm_._log_likelihoods(Segments(_cepstra(estimates))),
-                map(self._on_estimate.log_likelihoods, estimates),
-                map(self._on_mixture.log_likelihoods, speech_spans(chunk)),
+                self.hmm_._log_likelihoods(Segments(cepstra)),
+                map(self._network.log_likelihoods, speech_spans(chunk)),
                 strict=True,
             )
             yield from map(np.stack, streams)
@@ -193,7 +194,3 @@ class HybridRecognizer(Recognizer):
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = True
         return tags
-
-
-def _cepstra(spectrograms: list[np.ndarray]) -> list[np.ndarray]:
-    return CepstralTransformer().fit_transform(spectrograms)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import ndimage
@@ -16,6 +16,9 @@ _SIMULATED_SHARE = 0.2
 _SIMULATED_FRAMES = 400
 _CLEAN_SHARE = 0.1
 _SNR_RANGE = (-10, 20)
+_BATCH = 512
+
+Copy = tuple[Segments, list[np.ndarray]]  # noisy utterances, and the states of their speech
 
 
 def _wander(length: int, step: float, rng: np.random.Generator) -> np.ndarray:
@@ -55,9 +58,13 @@ class NoiseMixer:
     """
 
     def __init__(
-        self, speech: Sequence[np.ndarray], clips: Sequence[np.ndarray], rng: np.random.Generator
+        self,
+        speech: Sequence[np.ndarray],
+        states: Sequence[np.ndarray],
+        clips: Sequence[np.ndarray],
+        rng: np.random.Generator,
     ) -> None:
-        self.rng = rng
+        self.speech, self.states, self.rng = speech, states, rng
         frames = without_gaps(np.concatenate(speech, dtype=np.float64))
         colour = np.mean((frames / frames.max()) ** 2, axis=0) ** 0.25
         clips = [without_gaps(clip).astype(np.float64) for clip in clips]
@@ -72,10 +79,14 @@ class NoiseMixer:
                 length += len(power)
         self._tape = np.concatenate(pieces)
 
-    def mix(self, speech: Sequence[np.ndarray], context: int) -> Segments:
-        """Return a new noisy copy of the speech, with `context` frames of noise on each side."""
-        recordings = [self._mix(span, context) for span in speech]
-        return Segments(recordings, [[[context, context + len(span)]] for span in speech])
+    def copies(self, n_copies: int, context: int) -> Iterator[Copy]:
+        """Yield new noisy copies in batches, with `context` frames of noise on each side."""
+        n_batches = -(-len(self.speech) // _BATCH)
+        for _ in range(n_copies):
+            for batch in np.array_split(self.rng.permutation(len(self.speech)), n_batches):
+                recordings = [self._mix(self.speech[i], context) for i in batch]
+                spans = [[[context, len(each) - context]] for each in recordings]
+                yield Segments(recordings, spans), [self.states[i] for i in batch]
 
     def _mix(self, span: np.ndarray, context: int) -> np.ndarray:
         peak = np.fmax.reduce(span, axis=None)

@@ -34,6 +34,13 @@ def check_utterances(
     return Segments(batch.split(batch.frames))
 
 
+def utterance_tags(tags: Tags) -> Tags:
+    """Mark an estimator as taking what `check_utterances` does, with a target for each."""
+    tags.target_tags.required = tags.input_tags.allow_nan = True
+    tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+    return tags
+
+
 def speech_spans(X: Segments) -> list[np.ndarray]:
     """Return the frames of each interval."""
     return [X.frames[start:stop] for start, stop in X.flat_bounds]
@@ -124,8 +131,4 @@ class Recognizer(BaseEstimator):
         return keyword_accuracy(y, predicted, self.grammar_)
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
-        tags.input_tags.allow_nan = True
-        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
-        return tags
+        return utterance_tags(super().__sklearn_tags__())

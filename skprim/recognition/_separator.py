@@ -9,15 +9,15 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._segments import Segments
 from skprim._threads import Threads
 from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
-from skprim.decomposition._dictionaries_base import observed_mean
+from skprim.decomposition._dictionaries_base import observed_mean, unit_rows
 from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, apply_mel_mask, mel_spectrogram
-from skprim.recognition._recognizer import check_utterances, speech_spans
+from skprim.recognition._recognizer import check_utterances, speech_spans, utterance_tags
 
 T = TypeVar("T")
 
@@ -49,15 +49,18 @@ class SpeechSeparator(BaseEstimator):
     ----------
     dictionary : estimator, default=None
         Builds the speech atoms from frames and their states. None is ``ClassDictionary(25)``.
+    atom_power : float, default=0.1
+        The dictionary averages magnitudes raised to this power, which is then undone. Below 1,
+        a few loud windows do not blur an atom.
     n_noise_atoms : int, default=250
         The most windows to take from the context, evenly spaced.
     n_noise_lags : int, default=25
         The length of the noise atoms.
     context : int, default=500
         The most frames to use on each side of the speech. Other intervals are never context.
-    equalization : float, default=0.5
+    equalization : float, default=0.7
         Each band is divided by its level in the training speech, to this power.
-    alpha, noise_alpha : float, default=0.05 and 0.04
+    alpha, noise_alpha : float, default=0.18 and 0.15
         The penalties on speech and noise activations, relative to the mean L1 norm of the
         speech atoms.
     max_iter, tol, n_jobs
@@ -65,8 +68,10 @@ class SpeechSeparator(BaseEstimator):
 
     Attributes
     ----------
+    components_ : ndarray of shape (n_speech_atoms, n_lags, n_features)
+        The speech atoms, at unit L2 norm.
     dictionary_ : estimator
-        The fitted speech dictionary.
+        The fitted dictionary, which has their lengths and source labels.
     band_levels_, band_weights_ : ndarray of shape (n_features,)
         Each band's RMS in the training speech, relative to the loudest, and its gain. The atoms
         include the gains.
@@ -89,17 +94,19 @@ class SpeechSeparator(BaseEstimator):
         self,
         dictionary: Any = None,
         *,
+        atom_power: float = 0.1,
         n_noise_atoms: int = 250,
         n_noise_lags: int = 25,
         context: int = 500,
-        equalization: float = 0.5,
-        alpha: float = 0.05,
-        noise_alpha: float = 0.04,
+        equalization: float = 0.7,
+        alpha: float = 0.18,
+        noise_alpha: float = 0.15,
         max_iter: int = 1000,
         tol: float = 3e-3,
         n_jobs: int | None = None,
     ) -> None:
         self.dictionary = dictionary
+        self.atom_power = atom_power
         self.n_noise_atoms = n_noise_atoms
         self.n_noise_lags = n_noise_lags
         self.context = context
@@ -122,6 +129,7 @@ class SpeechSeparator(BaseEstimator):
         """
         for name in ("n_noise_atoms", "n_noise_lags"):
             check_scalar(getattr(self, name), name, Integral, min_val=1)
+        check_scalar(self.atom_power, "atom_power", Real, min_val=0.05, max_val=2)
         check_scalar(self.context, "context", Integral, min_val=0)
         for name in ("equalization", "alpha", "noise_alpha"):
             check_scalar(getattr(self, name), name, Real, min_val=0)
@@ -135,14 +143,17 @@ class SpeechSeparator(BaseEstimator):
         dictionary = ClassDictionary(25) if self.dictionary is None else clone(self.dictionary)
         if dictionary.anchor != "center":
             raise ValueError("The dictionary's atoms must be centred. Give it anchor='center'.")
-        self.dictionary_ = dictionary.fit([span * self.band_weights_ for span in spans], y)
+        power = float(self.atom_power)
+        self.dictionary_ = dictionary.fit([(x * self.band_weights_) ** power for x in spans], y)
+        atoms = self.dictionary_.components_.astype(np.float64) ** (1 / power)
+        self.components_ = unit_rows(atoms).astype(spans[0].dtype)
         return self
 
     def _map(self, function: Callable[[Factors], T], X: Any) -> list[T]:
         """Factorise each utterance, and keep only what `function` makes of it."""
         check_is_fitted(self)
         X = check_utterances(self, X, non_negative=True)
-        bounds, speech = X.flat_bounds, self.dictionary_.components_
+        bounds, speech = X.flat_bounds, self.components_
         is_free = X.frame_intervals() < 0
         unit = float(speech.sum(dtype=np.float64)) / len(speech)
 
@@ -208,6 +219,11 @@ class SpeechSeparator(BaseEstimator):
         (mask[start:stop],) = self._map(Factors.speech_mask, X)
         voice = apply_mel_mask(audio, rate, mask, max_frequency=max_frequency)
         return voice, np.asarray(audio, dtype=voice.dtype) - voice
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = utterance_tags(super().__sklearn_tags__())
+        tags.input_tags.positive_only = True
+        return tags
 
 
 def _stack_centred(*groups: np.ndarray) -> np.ndarray:
