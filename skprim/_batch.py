@@ -60,7 +60,7 @@ class Batch:
             unit, expected, owner = "interval", len(self.source), self.source.frame_intervals()
         elif is_one_sequence(self.source):
             unit, expected, owner = "frame", len(self.frames), np.arange(len(self.frames))
-        elif np.ndim(next(iter(y), None)) == 0:
+        elif np.ndim(next(iter(y), 0)) == 0:
             unit, expected = "sequence", len(self.lengths)
             owner = np.repeat(np.arange(expected), self.lengths)
         else:

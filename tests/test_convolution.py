@@ -46,7 +46,7 @@ def test_dense_sparse_and_fft_products_agree(seed, monkeypatch):
     frames[:] = expected
     monkeypatch.setattr(convolution, "fft_wins", lambda *_: True)
     for allow_fft in (False, True):
-        operator = convolution.Convolution(atoms, allow_fft)
+        operator = convolution.Convolution(atoms, allow_fft, allow_fft)
         assert_allclose(operator.synthesize(H), expected, atol=1e-9)
         overlaps = reference.correlate(expected, atoms, 0)[: len(H)]
         assert_allclose(operator.correlate(frames), overlaps, atol=1e-7)

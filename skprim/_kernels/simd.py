@@ -14,15 +14,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import binding, ir
-from numba import config, types
+from numba import config, extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
 
 # The same choice of target as numba's, whose cache is keyed by it.
-_FEATURES = config.CPU_FEATURES
+_FEATURES = config.CPU_FEATURES  # type: ignore[attr-defined]
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 VECTOR_BYTES = 64 if "+avx512f" in _FEATURES else 32
+intrinsic: Any = extending.intrinsic  # numba's own hints count the typing context as an argument
 _INT = ir.IntType(32)
 _FAST = ("contract", "nsz")
 

@@ -20,17 +20,29 @@ _BLOCK_VALUES = 2**17
 _BLOCK_PRODUCTS = 2**25
 
 
-def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float | None = 0) -> np.ndarray:
-    """Return an array, filled unless `fill` is None, with room behind it for one more vector."""
+def _with_room(n_frames: int, n_features: int, dtype: Any) -> np.ndarray:
     size = n_frames * n_features
     flat = np.empty(size + VECTOR_BYTES // 4, dtype)
-    flat[size if fill is None else 0 :].fill(fill or 0)
+    flat[size:] = 0
     return flat[:size].reshape(n_frames, n_features)
+
+
+def frame_buffer(n_frames: int, n_features: int, dtype: Any, fill: float = 0) -> np.ndarray:
+    """Return a filled array with room behind it for the last window's last vector."""
+    frames = _with_room(n_frames, n_features, dtype)
+    # Zeroing bytes is several times faster than filling floats.
+    (frames if fill else frames.view(np.uint8)).fill(fill or 0)
+    return frames
+
+
+def buffer_like(frames: np.ndarray) -> np.ndarray:
+    """Return a `frame_buffer` that is not filled."""
+    return _with_room(len(frames), frames.shape[1], frames.dtype)
 
 
 def observed(data: np.ndarray) -> np.ndarray:
     """Return non-negative data with zeros where they are missing, as a `frame_buffer`."""
-    return np.fmax(data, 0, out=frame_buffer(*data.shape, data.dtype))
+    return np.fmax(data, 0, out=buffer_like(data))
 
 
 def read_only(array: np.ndarray) -> np.ndarray:

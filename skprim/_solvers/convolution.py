@@ -63,16 +63,18 @@ def add_window_sums(H: np.ndarray, frames: np.ndarray, n_lags: int, sums: np.nda
 class Convolution:
     """Products with given atoms, on the local arrays of a block.
 
-    `allow_fft` is for callers that can bear rounding errors relative to the largest value.
+    The FFT may be allowed for products that can bear rounding errors relative to the largest value.
     """
 
-    def __init__(self, atoms: np.ndarray, allow_fft: bool = False) -> None:
+    def __init__(
+        self, atoms: np.ndarray, fft_correlates: bool = False, fft_synthesizes: bool = False
+    ) -> None:
         self.atoms = atoms
         self.n_atoms, self.n_lags, self.n_features = atoms.shape
         self.size = self.n_lags * self.n_features
         self.flat = aligned_zeros(self.n_atoms, self.size, atoms.dtype)
         self.flat[:, : self.size] = atoms.reshape(self.n_atoms, -1)
-        self._allow_fft = allow_fft
+        self._fft_correlates, self._fft_synthesizes = fft_correlates, fft_synthesizes
 
     @cached_property
     def _transposed(self) -> np.ndarray:
@@ -81,9 +83,6 @@ class Convolution:
     @cached_property
     def _spectra(self) -> Spectra:
         return Spectra(self.atoms)
-
-    def _use_fft(self, n_rows: int) -> bool:
-        return self._allow_fft and fft_wins(self.atoms.shape, n_rows)
 
     @cached_property
     def squared_norms(self) -> np.ndarray:
@@ -126,7 +125,7 @@ class Convolution:
         frames = frame_buffer(len(H) + self.n_lags - 1, self.n_features, H.dtype)
         if sparse:
             products.add_sparse_synthesis(H, self.flat, frames)
-        elif self._use_fft(len(H)):
+        elif self._fft_synthesizes and fft_wins(self.atoms.shape, len(H)):
             self._spectra.synthesize(H, frames)
         else:
             _add_product(H, (self.n_atoms, 1), self.flat, frames, (*H.shape, self.size))
@@ -135,7 +134,7 @@ class Convolution:
     def correlate(self, frames: np.ndarray) -> np.ndarray:
         """Return the inner product of each window of a `frame_buffer` with each atom."""
         out = np.zeros((len(frames) - self.n_lags + 1, self.n_atoms), frames.dtype)
-        if self._use_fft(len(out)):
+        if self._fft_correlates and fft_wins(self.atoms.shape, len(out)):
             self._spectra.correlate(frames, out)
         elif self.n_atoms * (self.size + 420) < 10 * self.size:
             products.correlate_few(frames, self.flat, out)

@@ -12,6 +12,7 @@ from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.atoms import choose_step
 from skprim._solvers.problem import Problem
 from skprim._solvers.starts import atom_norms, atoms_at
+from skprim._solvers.survey import Sums, take_survey
 
 
 class Fit:
@@ -27,7 +28,7 @@ class Fit:
         self, problem: Problem, atoms: np.ndarray, n_fixed: int = 0, H: np.ndarray | None = None
     ) -> None:
         self.problem, self.atoms, self.n_fixed = problem, atoms, n_fixed
-        self.method = choose_step(problem, n_fixed)
+        self.method = choose_step(problem)
         self.H = self.first_activations() if H is None else H
         self.norms: np.ndarray | None = None
         self.n_iter, self.converged = 0, False
@@ -51,8 +52,9 @@ class Fit:
 
     def measure(self, is_last: bool = False) -> None:
         """Bring the objective up to date, and the statistics if another step is to come."""
-        self.survey = self.method.collect(self.problem, self.atoms, self.H, self.norms, is_last)
-        self.objective = self.survey.objective(self.problem)
+        sums = Sums() if is_last else self.method
+        self.survey = take_survey(self.problem, self.atoms, self.H, sums, self.norms)
+        self.objective = self.survey.objective
         if self.problem.objective.orthogonality:
             self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)
 
@@ -70,39 +72,41 @@ class Fit:
 
     def iterate(self, is_last: bool = False) -> None:
         before = self.objective
-        stepped = self.method.step(self.problem, self.atoms)
+        stepped = self.method.step(self.problem, self.atoms, self.survey, self.n_fixed)
         for _ in range(self.method.n_repeats - 1):
-            self.method.collect(self.problem, stepped, self.H, self.norms)
-            stepped = self.method.step(self.problem, stepped)
+            survey = take_survey(self.problem, stepped, self.H, self.method, self.norms)
+            stepped = self.method.step(self.problem, stepped, survey, self.n_fixed)
         self.n_iter += 1
         if self._is_accelerated:
-            self.move(stepped, 0.0 if self._last_atoms is None else self._momentum)
+            stepped = self.move(stepped, self._momentum)
             self.improve_activations()
             self.measure(is_last)
             if self.objective <= before:
                 self._momentum = min(1.1 * self._momentum, 1.0)
                 return
             self._momentum = max(self._momentum / 1.5, 0.05)
-            self.H, self._last_H, stepped = self._last_H, self.H, self._last_atoms
+            self.H, self._last_H = self._last_H, self.H
         self.move(stepped)
         self.improve_activations(bold=False)
         self.measure(is_last)
 
-    def move(self, stepped: np.ndarray, momentum: float = 0.0) -> None:
-        """Go to `stepped` and beyond, with atoms at unit norm, and remember the point passed."""
+    def move(self, stepped: np.ndarray, momentum: float = 0.0) -> np.ndarray:
+        """Go to `stepped` and beyond, rescale the atoms, and return `stepped` at that scale."""
         atoms = stepped
-        if momentum:
+        if momentum and self._last_atoms is not None:
             atoms = self.method.extrapolate(self._last_atoms, stepped, momentum)
         scales = self.atom_scales(atoms)
-        self.atoms, self._last_atoms = (each / scales[:, None, None] for each in (atoms, stepped))
+        self.atoms = atoms / scales[:, None, None]
+        self._last_atoms = stepped / scales[:, None, None]
         self.problem.by_rows(lambda r: scale_columns(self.H[r], scales, self._last_H[r]))
         if self.norms is not None:
             self.norms = self.norms * scales
+        return self._last_atoms
 
     def variant(self, atoms: np.ndarray, H: np.ndarray) -> Self:
         """Return a fit of the same problem that goes on from other factors."""
         other = copy.copy(self)
-        other.method, other.H = copy.copy(self.method), H
+        other.H = H
         other._last_H = self._last_H if self._is_accelerated else H
         other.move(atoms)
         other.improve_activations()
@@ -121,11 +125,11 @@ class Fit:
 
     def revive(self) -> None:
         """Replace unused atoms by the data that are explained worst. The loss stays as it is."""
-        unused = np.roll(self.unused(), self.n_iter)[: len(self.survey.worst)]
+        unused = np.roll(self.unused(), self.n_iter)[: len(self.survey.worst_rows)]
         if len(unused) and not self.problem.objective.orthogonality:
-            rows = [row for _, row in sorted(self.survey.worst, reverse=True)][: len(unused)]
+            rows = self.survey.worst_rows[: len(unused)]
             self.atoms = self.atoms.copy()
             self.atoms[unused], self.H[:, unused] = atoms_at(self.problem, np.array(rows)), 0
-            self.method.forget(unused)
+            self.survey.forget(unused)
             if self._last_atoms is not None:
                 self._last_atoms[unused], self._last_H[:, unused] = self.atoms[unused], 0

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from skprim._solvers.blocks import Block, frame_buffer
+from skprim._solvers.blocks import Block, buffer_like
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
@@ -24,7 +24,7 @@ def ceilings(
     """Forbid an activation to rise where its atom falls mostly on gaps. Empty if there are none."""
     if not problem.has_gaps:
         return np.empty((0, 0), H.dtype)
-    seen = frame_buffer(*data.shape, data.dtype)
+    seen = buffer_like(data)
     seen[:] = data == data
     usual = convolution.cover(_observed_shares(problem, block))
     return np.where(convolution.correlate(seen) < 0.3 * usual, H, np.inf)

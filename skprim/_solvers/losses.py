@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from skprim._kernels.losses import divide_into, split_residual, subtract_from
-from skprim._solvers.blocks import frame_buffer
+from skprim._solvers.blocks import buffer_like
 
 _ZERO = 1e-3  # of the data's root mean square
 
@@ -29,7 +29,7 @@ def pull_and_losses(
     """
     if beta == 2:
         return model, subtract_from(data, model)
-    pull = frame_buffer(*data.shape, data.dtype, None)
+    pull = buffer_like(data)
     return pull, divide_into(data, model, model_floor(data.dtype), 1.0, pull)
 
 
@@ -48,13 +48,13 @@ def gradient_parts(
     `model` is used up. For KL the positive part only marks what was observed, and without gaps it
     is a single column.
     """
-    negative, floor = frame_buffer(*data.shape, data.dtype, None), model_floor(data.dtype)
+    negative, floor = buffer_like(data), model_floor(data.dtype)
     if beta == 2:
         losses = subtract_from(data, model.copy())
         split_residual(data, model, negative)
         return negative, model, losses
     marked = data[:, :1] if beta == 1 and not has_gaps else data
-    positive = frame_buffer(*marked.shape, data.dtype, None)
+    positive = buffer_like(marked)
     positive[:] = marked == marked
     if beta == 1:
         return negative, positive, divide_into(data, model, floor, 0.0, negative)

@@ -13,7 +13,6 @@ import numpy as np
 from skprim._kernels.blocks import bridge_gaps, observed_moments
 from skprim._solvers.blocks import Block, Layout, observed, read_only
 from skprim._solvers.convolution import Convolution
-from skprim._solvers.losses import frame_losses
 from skprim._solvers.spectral import fft_wins
 from skprim._threads import Threads
 
@@ -67,9 +66,7 @@ class Problem:
         self.smoothness = np.broadcast_to(objective.smoothness, shape[:1]).astype(X.dtype)
         self.smoothness_factors = self.gains ** (objective.beta - 2)
         self.is_smooth = bool(self.smoothness.any())
-        # An FFT's rounding errors would swamp the small values that other losses divide by.
-        self.allows_fft = objective.beta == 2 or not objective.multiplicative
-        # They also depend on a sequence's neighbours, so sequences do not share an FFT's block.
+        # An FFT's rounding depends on a sequence's neighbours, so sequences share no FFT's block.
         pack = not fft_wins(shape, 1e5)
         is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
         self.is_dense = is_plain and not objective.multiplicative
@@ -120,7 +117,9 @@ class Problem:
         )
 
     def convolution(self, atoms: np.ndarray) -> Convolution:
-        return Convolution(atoms, self.allows_fft)
+        # An FFT's rounding errors would swamp small values that the solver divides by.
+        correlates = not self.objective.multiplicative
+        return Convolution(atoms, correlates, correlates and self.objective.beta == 2)
 
     def data(self, block: Block) -> np.ndarray:
         data = block.frames(self.X, self.gains)
@@ -137,16 +136,6 @@ class Problem:
     def per_sequence(self, function: Callable[[Block], Any], blocks: list[Block]) -> np.ndarray:
         """Run `function` on the blocks in threads, and add up its per-piece values."""
         return self.layout.per_sequence(blocks, self.threads.map(function, blocks))
-
-    def losses(self, atoms: np.ndarray, H: np.ndarray, sparse: bool) -> np.ndarray:
-        """Return each sequence's divergence, in the solver's units."""
-        convolution = self.convolution(atoms)
-
-        def measure(block: Block) -> np.ndarray:
-            model = convolution.synthesize(block.rows(H), sparse)
-            return block.sum_frames(frame_losses(self.data(block), model, self.objective.beta))
-
-        return self.per_sequence(measure, self.layout.blocks)
 
     def by_rows(self, function: Callable[[slice], Any]) -> None:
         """Run `function` on runs of rows that cover the data, in threads."""

@@ -9,9 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from skprim._solvers.activations import encode
-from skprim._solvers.atoms import GradientOnly
+from skprim._solvers.atoms import Descent
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
+from skprim._solvers.survey import take_survey
 
 
 def cheap_starts(problem: Problem) -> int:
@@ -28,10 +29,9 @@ def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
         problem.X, problem.offsets, wide.shape, problem.lag + margin, Objective(),
         problem.threads, problem.gains,
     )  # fmt: skip
-    gradient = GradientOnly(0)
-    gradient.collect(wider, wide, fit.H)
+    descent = take_survey(wider, wide, fit.H, Descent()).first
     squares = np.maximum(fit.survey.squares, 1e-30)[:, None, None]
-    return np.maximum(wide + gradient.first / squares, 0).astype(wide.dtype)
+    return np.maximum(wide + descent / squares, 0).astype(wide.dtype)
 
 
 def recentred(fit: Fit) -> Fit | None:
@@ -125,12 +125,8 @@ class Search:
             sparse = Fit(problem.with_alpha(alpha), sparse.atoms, sparse.n_fixed, sparse.H)
             sparse.n_iter = n_iter
             self.converge(sparse)
-        result = Fit(
-            problem,
-            sparse.atoms,
-            plain.n_fixed,
-            encode(problem, sparse.atoms, self.max_iter, self.tol, sparse.H)[0],
-        )
+        H, _ = encode(problem, sparse.atoms, self.max_iter, self.tol, sparse.H)
+        result = Fit(problem, sparse.atoms, plain.n_fixed, H)
         result.n_iter, result.converged = sparse.n_iter, True
         tolerated = 1.5 * plain.survey.loss + 3e-4 * variation
         return result if sparse.converged and result.survey.loss <= tolerated else plain

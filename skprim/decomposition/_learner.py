@@ -148,7 +148,7 @@ class Learner(CallbackSupportMixin, Factorizer):
         return {"components_": atoms, "reconstruction_err_": error, "n_iter_": fit.n_iter}
 
     def _keep(self, fit: Fit, sort_from: int | None) -> None:
-        vars(self).update(self._results(fit))
+        self.__dict__.update(self._results(fit))
         shares = fit.problem.shares(fit.atoms, fit.H)
         order = np.arange(len(shares))
         if sort_from is not None:

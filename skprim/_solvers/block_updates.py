@@ -1,0 +1,169 @@
+"""Better activations within one block.
+
+Each update returns, for each piece, its objective beforehand and by how much that falls.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from skprim._kernels import dense_sweeps, sweeps
+from skprim._kernels.blocks import LOW, SHIFT
+from skprim._kernels.simd import VECTOR_BYTES
+from skprim._kernels.updates import multiply_rows
+from skprim._solvers import gaps, losses, penalties
+from skprim._solvers.blocks import Block
+from skprim._solvers.convolution import Convolution
+from skprim._solvers.problem import Problem
+
+_NEW_PER_ROW = 8  # zeros let into the working set in one round
+
+
+def _objectives(
+    problem: Problem, block: Block, frame_losses: np.ndarray, H: np.ndarray
+) -> np.ndarray:
+    objectives = block.sum_frames(frame_losses)
+    if problem.alpha.any():
+        l1 = block.sum_rows(np.einsum("nk,k->n", H, problem.alpha))
+        objectives += problem.alpha_factors[block.sequences] * l1
+    return objectives
+
+
+def _overlap_penalty(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    data: np.ndarray,
+    norms: np.ndarray | None,
+) -> np.ndarray:
+    if norms is None:
+        return np.empty((0, 0), data.dtype)
+    weights = penalties.overlap_weights(block, data, convolution, norms)
+    return (problem.objective.orthogonality * weights).astype(data.dtype)
+
+
+def descend(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    norms: np.ndarray | None,
+    is_fit: bool,
+) -> np.ndarray:
+    """A few sweeps of coordinate descent; fewer in a fit, where the atoms are about to change."""
+    beta, n_sweeps = problem.objective.beta, 2 if is_fit else 4
+    data, local = problem.data(block), block.rows(H)
+    state = convolution.synthesize(local, sparse=not problem.is_dense)
+    # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
+    in_lanes = problem.suits_lanes and (beta == 2 or (is_fit and not problem.has_gaps))
+    if is_fit and in_lanes and beta == 1:
+        objectives = np.zeros(len(block.pieces))
+    else:
+        pull, frame_losses = losses.pull_and_losses(data, state, beta)
+        objectives = _objectives(problem, block, frame_losses, local)
+    if in_lanes:
+        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps)
+    else:
+        descent = convolution.correlate(pull)
+        extra = _overlap_penalty(problem, convolution, block, data, norms)
+        gains = _sweep_some(
+            problem, convolution, block, local, data, state, descent, extra, n_sweeps
+        )
+    block.write_rows(local, H)
+    return np.stack([objectives, gains], axis=1)
+
+
+def _sweep_all(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    data: np.ndarray,
+    state: np.ndarray,
+    n_sweeps: int,
+) -> np.ndarray:
+    run, n_lags, lanes = problem.layout.run, block.n_lags, VECTOR_BYTES // H.itemsize
+    n_runs = -(-len(H) // (run * lanes)) * lanes
+    gains, rows = np.zeros(n_runs, H.dtype), dense_sweeps.to_lanes(H, run, run, n_runs)
+    data, state = (dense_sweeps.to_lanes(a, run, run + n_lags - 1, n_runs) for a in (data, state))
+    owned = dense_sweeps.owned_in_lanes(block.pieces, run, gains)
+    shared = rows, data, state, owned, convolution.flat, convolution.gram, n_lags
+    if problem.objective.beta == 1:
+        dense_sweeps.sweep_kl(*shared, n_sweeps, losses.model_floor(H.dtype), gains)
+    elif n_lags > 1:
+        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, gains)
+    else:  # rows do not interact, so the Gram matrix is all that further passes need
+        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
+    dense_sweeps.from_lanes(rows, H)
+    return np.add.reduceat(
+        gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float
+    )
+
+
+def _sweep_some(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    data: np.ndarray,
+    state: np.ndarray,
+    descent: np.ndarray,
+    extra: np.ndarray,
+    n_sweeps: int,
+) -> np.ndarray:
+    """Choose a working set from the full gradient, and sweep it."""
+    is_kl, factors = problem.objective.beta == 1, problem.alpha_factors[block.sequences]
+    if extra.size:
+        descent -= extra
+    if problem.is_smooth:
+        descent += np.subtract(*penalties.smoothness_parts(problem, block, H))
+    ceilings = gaps.ceilings(problem, convolution, block, data, H)
+    if ceilings.size:
+        descent[ceilings == 0] = 0
+    masses = convolution.sums if is_kl else convolution.squared_norms
+    weights = np.where(masses > 0, masses, np.inf) ** -0.5
+    entries, ends = sweeps.choose_entries(
+        H, descent, problem.alpha, factors, weights, block.pieces, _NEW_PER_ROW
+    )
+    return sweeps.sweep(
+        is_kl, H, data, state, sweeps.complete_windows(data, block.n_lags),
+        convolution.flat, convolution.spans, masses,
+        ceilings, problem.alpha, extra, factors, problem.smoothness,
+        problem.smoothness_factors[block.sequences], block.pieces, entries, ends,
+        n_sweeps, losses.model_floor(data.dtype),
+    )  # fmt: skip
+
+
+def multiply(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    borders: tuple[np.ndarray, np.ndarray] | None,
+    norms: np.ndarray | None,
+) -> np.ndarray:
+    """One multiplicative update, with both parts summed over lags (Fagot et al., 2019)."""
+    objective = problem.objective
+    data, local = problem.data(block), block.rows(H)
+    if borders is not None:
+        local[: block.owned.start], local[block.owned.stop :] = borders
+    model = convolution.synthesize(local)
+    negative, positive, frame_losses = losses.gradient_parts(
+        data, model, objective.beta, problem.has_gaps
+    )
+    objectives = _objectives(problem, block, frame_losses, local)
+    up = convolution.correlate(negative)
+    down = convolution.cover(positive)
+    if norms is not None:
+        down += _overlap_penalty(problem, convolution, block, data, norms)
+    if problem.is_smooth:
+        others, own = penalties.smoothness_parts(problem, block, local)
+        up, down = up + others, down + own
+    if problem.has_gaps:
+        is_capped = np.isfinite(gaps.ceilings(problem, convolution, block, data, local))
+        np.minimum(up, down, out=up, where=is_capped)
+    exponent = losses.step_exponent(objective.beta, problem.is_smooth)
+    factors = problem.alpha_factors[block.sequences]
+    gains = multiply_rows(local, up, down, problem.alpha, factors, exponent, block.pieces)
+    block.write_rows(local, H)
+    return np.stack([objectives, gains], axis=1)
