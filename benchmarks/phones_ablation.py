@@ -110,6 +110,9 @@ def main():
         rows, test_rows = (sparse.hstack(side, format="csr") for side in zip(*blocks, strict=True))
         classifier = best_pipeline()[-1].set_params(C=1 / len(blocks)).fit(rows, y[train])
         print(f"{name:48}{classifier.score(test_rows, y[test]):7.1%}", flush=True)
+        if name == "the recipe":
+            classifier.set_params(multi_class="ovr").fit(rows, y[train])
+            print(f"{'one-against-rest classifier':48}{classifier.score(test_rows, y[test]):7.1%}")
 
     plain, rich = baseline_pipeline(), baseline_pipeline()
     rich.steps.insert(1, ("velocity", VelocityAppender()))

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -177,6 +179,23 @@ def test_the_table_and_figures_of_a_corpus_without_audio(folders, tmp_path, caps
 def test_too_few_recordings_for_the_folds(folders, capsys):
     assert main(["phones", folders[1], *OPTIONS]) == 1
     assert "3 recordings for 5 folds" in capsys.readouterr().err
+
+
+def test_the_default_run_needs_no_extra():
+    script = """
+import sys
+class WithoutExtras:
+    def find_spec(name, *_):
+        if name in ("librosa", "soundfile", "pandas", "praatio", "matplotlib", "rich"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, WithoutExtras)
+from skprim.cli import main, phones
+phones._SIMULATED_SENTENCES = 4
+sys.exit(main(["phones", "--folds", "2", "--jobs", "1"]))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "SIMULATED" in run.stdout and "best recipe" in run.stdout
 
 
 def test_best_recipe_on_real_articulography(data_dir):

@@ -28,9 +28,9 @@ def _preprocessor(rate: float, center: bool = True) -> TrajectoryPreprocessor:
     return TrajectoryPreprocessor(rate, cutoff=cutoff, center=center)
 
 
-def _classifier(C: float, random_state: Any) -> LinearSVC:
-    # liblinear's own tolerance for this solver; scikit-learn's is slower and predicts no better.
-    return LinearSVC(C=C, dual=True, tol=0.1, random_state=random_state)
+def _classifier(C: float, random_state: Any, multi_class: str = "ovr") -> LinearSVC:
+    # liblinear's own tolerance for these solvers; scikit-learn's is slower and predicts no better.
+    return LinearSVC(C=C, dual=True, tol=0.1, multi_class=multi_class, random_state=random_state)
 
 
 def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any = 0) -> Pipeline:
@@ -120,7 +120,7 @@ def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any = 
         ("standardize", Framewise(StandardScaler())),
         ("split", SignSplitter()),
         ("primitives", CachedTransform(union, memory)),
-        ("linearsvc", _classifier(1 / len(branches), random_state)),
+        ("linearsvc", _classifier(1 / len(branches), random_state, "crammer_singer")),
     ]
     return Pipeline(steps, memory=memory)
 
