@@ -11,6 +11,7 @@ from skprim.recognition import NMDLabelLearner
 
 LEARNERS = {
     "1 iteration": NMDLabelLearner(max_iter=1),
+    "1 iteration, KL loss": NMDLabelLearner(max_iter=1, beta_loss="kullback-leibler"),
     "30 iterations": NMDLabelLearner(max_iter=30),
     "30 iterations, alpha=0.1": NMDLabelLearner(max_iter=30, alpha=0.1),
 }
@@ -24,7 +25,7 @@ ATOMS = {
 
 def main():
     train, tests, _, results = load(__doc__)
-    print("| setting | source | NMD/Euclidean | paired gain |\n|---|---|---|---|")
+    print("| setting | source | learned | paired gain |\n|---|---|---|---|")
     for atoms, changes in ATOMS.items():
         learned = paper_recognizer().set_params(**changes).fit(train.X, train.y)
         variants = {atoms: learned, f"source: {atoms}": learned.with_labeler("source")}
@@ -39,8 +40,9 @@ def main():
         for name in (name for name in variants if not name.startswith("source")):
             source = f"source: {atoms if name in LEARNERS else name}"
             gain, margin, p = results.paired(name, source)
+            before, after = (100 * results.mean(each)[0] for each in (source, name))
             print(
-                f"| {name} | {100 * results.mean(source)[0]:.1f} | {100 * results.mean(name)[0]:.1f} "
+                f"| {name} | {before:.1f} | {after:.1f} "
                 f"| {100 * gain:+.1f} +- {100 * margin:.1f}, p = {p:.2g} |",
                 flush=True,
             )

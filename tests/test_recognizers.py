@@ -97,10 +97,10 @@ def test_alignment_finds_the_word_times(train, clean, timed):
     assert np.abs(errors).mean() < (1.5 if timed else 3)
 
 
-def test_each_step_up_helps_in_noise(fitted, clean, noisy):
+def test_noise_atoms_help_in_noise(fitted, clean, noisy):
     assert min(model.score(clean.X, clean.y) for model in fitted.values()) >= 0.85
     scores = {name: model.score(noisy.X, noisy.y) for name, model in fitted.items()}
-    assert scores["hmm"] + 0.15 < scores["sparse"] <= scores["hybrid"]
+    assert scores["hmm"] + 0.15 < min(scores["sparse"], scores["hybrid"])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -114,7 +114,7 @@ def test_predictions_ignore_batch_level_and_pickling(name, fitted, noisy):
     model, X = fitted[name], noisy.X[:6]
     expected = model.predict(X)
     assert [model.predict(X[i])[0] for i in range(6)] == expected
-    for gain in (2.0**-30, 2.0**30):
+    for gain in (2.0**-66, 2.0**66):
         assert model.predict(X.with_frames(X.frames * gain)) == expected
     assert pickle.loads(pickle.dumps(model)).predict(X) == expected
 

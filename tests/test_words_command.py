@@ -7,6 +7,7 @@ from scipy import signal, stats
 
 from skprim.cli import main
 from skprim.datasets import WordCorpus, load_noise, load_word_corpus, make_word_corpus
+from skprim.io import Labels, read_labels, write_textgrid
 from skprim.recipes.words import paper_recognizer
 from skprim.recipes.words_results import WordResults
 from skprim.recognition import Grammar
@@ -118,6 +119,18 @@ def test_faulty_recordings_are_named(run, test):
     assert "u2.align: It holds only pauses" in run(test)
     (test / "u2.align").unlink()
     assert "u2.wav has no labels" in run(test)
+
+
+def test_a_textgrid_gives_its_words_and_not_its_phones(test):
+    pytest.importorskip("praatio")
+    expected = load_word_corpus(test)
+    for path in list(test.glob("*.align")):
+        words = read_labels(path)
+        phones = Labels(words.times, ["p"] * len(words))
+        write_textgrid(path.with_suffix(".TextGrid"), {"phones": phones, "Words": words})
+        path.unlink()
+    found = load_word_corpus(test)
+    assert (found.y, found.X.bounds.tolist()) == (expected.y, expected.X.bounds.tolist())
 
 
 def test_without_test_folders_a_fifth_is_held_out(run):

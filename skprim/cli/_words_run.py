@@ -132,5 +132,6 @@ def _plot_model(name: str, model: Any, task: Task, folder: Path) -> None:
     (scores,) = model.log_likelihoods(task.tests[0].X[:1])
     path = model.grammar_.decode(scores, stay=model.stay_)
     likelihoods = np.exp(scores - scores.max(axis=1, keepdims=True))
-    display = LikelihoodDisplay(likelihoods, path, frame_rate=FRAME_RATE).plot()
-    display.save(folder / f"{name}-likelihoods.png")
+    LikelihoodDisplay(likelihoods, path, frame_rate=FRAME_RATE).plot().save(
+        folder / f"{name}-likelihoods.png"
+    )

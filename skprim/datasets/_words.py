@@ -13,7 +13,7 @@ from skprim._segments import Segments
 from skprim._threads import Threads
 from skprim.datasets._folder import Files, _place, group_files
 from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, mel_spectrogram
-from skprim.io import AUDIO_SUFFIXES, find_files, read_audio, read_labels
+from skprim.io import AUDIO_SUFFIXES, Labels, find_files, read_audio, read_labels
 from skprim.io._files import PathLike, naming
 from skprim.recognition import Transcript
 
@@ -67,7 +67,7 @@ def load_word_corpus(
         For test recordings, pass the training corpus's. None is 8000 Hz, or half the first
         file's sample rate if that is less. A file that cannot reach it is refused.
     tier : str or int, default=None
-        The tier of words, if the label files have several.
+        The tier of a TextGrid. None takes the one called "words" or "word", or the only one.
     exclude : list of str, default=()
         Shell patterns of files to leave out.
     n_jobs : int, default=None
@@ -105,7 +105,7 @@ def _read(
     audio_path: Path, label_path: Path, max_frequency: float, tier: str | int | None
 ) -> tuple[np.ndarray, Transcript]:
     audio, rate = read_audio(audio_path)
-    labels = read_labels(label_path, tier=tier, sample_rate=rate)
+    labels = _read_words(label_path, tier, rate)
     with naming(audio_path):
         spectrogram = mel_spectrogram(audio, rate, max_frequency=max_frequency)
     with naming(label_path):
@@ -114,6 +114,18 @@ def _read(
             raise ValueError("It holds only pauses. Label the speech, or remove the recording.")
         bounds = labels.to_frames(FRAME_RATE, len(spectrogram), start=0.5 / FRAME_RATE)
         return spectrogram, Transcript(labels.names[~labels.is_pause], bounds[~labels.is_pause])
+
+
+def _read_words(path: Path, tier: str | int | None, rate: float) -> Labels:
+    # Left to itself, read_labels prefers a TextGrid's phones.
+    if tier is None and path.suffix.lower() == ".textgrid":
+        for name in ("words", "word"):
+            try:
+                return read_labels(path, tier=name)
+            except ValueError as error:
+                if "has no tier" not in str(error):
+                    raise
+    return read_labels(path, tier=tier, sample_rate=rate)
 
 
 def load_noise(folder: PathLike, *, max_frequency: float = MAX_FREQUENCY) -> list[np.ndarray]:

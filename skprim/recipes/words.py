@@ -75,10 +75,15 @@ def paper_recognizer(
     """
     if atoms not in ATOMS:
         raise ValueError(f"atoms must be one of {ATOMS}, got {atoms!r}.")
-    dictionary = ClassDictionary(25) if atoms == "fixed" else VariableLengthDictionary()
+    if atoms == "fixed":
+        separator = SpeechSeparator(ClassDictionary(25))
+    else:
+        separator = SpeechSeparator(
+            VariableLengthDictionary(), atom_power=0.5, alpha=0.06, noise_alpha=0.048
+        )
     return SparseRecognizer(
         grammar,
-        separator=SpeechSeparator(dictionary, n_jobs=n_jobs),
+        separator=separator.set_params(n_jobs=n_jobs),
         labeler=paper_labeler(labels, n_jobs=n_jobs),
     )
 

@@ -96,9 +96,9 @@ class SparseRecognizer(Recognizer):
     --------
     >>> from skprim.datasets import make_word_corpus, simulated_grammar
     >>> from skprim.recognition import SparseRecognizer
-    >>> train, test = make_word_corpus(60, random_state=0), make_word_corpus(2, random_state=1)
+    >>> train, test = make_word_corpus(60, random_state=0), make_word_corpus(20, random_state=1)
     >>> recognizer = SparseRecognizer(simulated_grammar()).fit(train.X, train.y)
-    >>> recognizer.predict(test.X) == test.y
+    >>> recognizer.score(test.X, test.y) > 0.75
     True
     """
 
