@@ -21,6 +21,7 @@ from skprim.recognition import (
     OLSLabelLearner,
     SparseRecognizer,
     SpeechSeparator,
+    Transcript,
 )
 from skprim.recognition._sparse import split_by_words
 
@@ -95,6 +96,12 @@ def test_alignment_finds_the_word_times(train, clean, timed):
     paths = pipeline[-1].align(pipeline[0].transform(clean.X), [list(w) for w in clean.y])
     errors = [path.bounds - words.bounds for path, words in zip(paths, clean.y, strict=True)]
     assert np.abs(errors).mean() < (1.5 if timed else 3)
+
+
+def test_word_times_may_be_shorter_than_their_states():
+    x, words = np.linspace([0], [1], 20), Transcript("a b", [[0, 1], [1, 20]])
+    hmm = GaussianHMMRecognizer(Grammar(["a", "b"], 4)).fit([x] * 3, [words] * 3)
+    assert set(hmm.decode([x])[0].states) == set(range(8))
 
 
 def test_noise_atoms_help_in_noise(fitted, clean, noisy):

@@ -137,6 +137,8 @@ class GaussianHMMRecognizer(Recognizer):
 
     def _estimate(self, moments: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
         self._fit_gaussians(moments, states)
+        # The first shares skip states if a word's given time is shorter than its chain.
+        self.state_counts_ = np.maximum(self.state_counts_, visits)
         self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
 
     def _fit_gaussians(self, moments: np.ndarray, states: np.ndarray) -> None:
