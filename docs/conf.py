@@ -13,7 +13,7 @@ extensions = [
     "sphinx.ext.autosummary",
     "sphinx_gallery.gen_gallery",
 ]
-exclude_patterns = ["_build", "_templates", "_speed-tables.md"]
+exclude_patterns = ["_*"]  # the build, the templates, and fragments that pages include
 templates_path = ["_templates"]
 default_role = "literal"
 html_theme = "furo"
