@@ -59,6 +59,8 @@ class GaussianHMMRecognizer(Recognizer):
     [['up', 'up', 'down']]
     """
 
+    state_counts_: np.ndarray
+
     def __init__(
         self, grammar: Grammar | None = None, *, max_iter: int = 20, prior_frames: float = 10
     ) -> None:
