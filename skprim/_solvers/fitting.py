@@ -37,7 +37,7 @@ class Fit:
         self._is_accelerated = not (objective.multiplicative or objective.orthogonality)
         self._momentum = 0.5
         self._last_atoms: np.ndarray | None = None
-        self._last_H = np.zeros_like(self.H) if self._is_accelerated else self.H
+        self._last_H = np.empty_like(self.H) if self._is_accelerated else self.H
         if H is None and not objective.multiplicative:
             self.improve_activations()
         self.measure()
@@ -132,4 +132,4 @@ class Fit:
             self.atoms[unused], self.H[:, unused] = atoms_at(self.problem, np.array(rows)), 0
             self.survey.forget(unused)
             if self._last_atoms is not None:
-                self._last_atoms[unused], self._last_H[:, unused] = self.atoms[unused], 0
+                self._last_atoms[unused] = self.atoms[unused]

@@ -114,7 +114,8 @@ class _Group:
         Unless `bold`, steps have no momentum, and none raises the loss.
         """
         problem, H = self.problem, H[self.rows]
-        Y, V, sizes = H.copy(), np.empty_like(H), self._step_sizes(convolution.atoms)
+        Y, V, sizes = np.empty_like(H), np.empty_like(H), self._step_sizes(convolution.atoms)
+        problem.by_rows(lambda rows: np.copyto(Y[rows], H[rows]))
         active, blocks = problem.everything.copy(), problem.layout.blocks
         streaks, last, checked = (np.full(len(active), value) for value in (1, np.inf, np.inf))
         kept = {} if self.is_long else {block: problem.data(block) for block in blocks}

@@ -139,7 +139,7 @@ class Problem:
 
     def by_rows(self, function: Callable[[slice], Any]) -> None:
         """Run `function` on runs of rows that cover the data, in threads."""
-        step = 2**20 // self.shape[0] + 1
+        step = 2**19 // self.shape[0] + 1
         self.threads.map(function, [slice(i, i + step) for i in range(0, len(self.X), step)])
 
     def shares(self, atoms: np.ndarray, H: np.ndarray) -> np.ndarray:
@@ -155,8 +155,13 @@ class Problem:
 
     def to_data_units(self, H: np.ndarray, norms: np.ndarray) -> np.ndarray:
         """Undo the gains, in place, on activations that were found for atoms over `norms`."""
-        H /= norms.astype(H.dtype)
-        H *= np.repeat((1 / self.gains).astype(H.dtype), self.lengths)[:, None]
+        levels = np.repeat((1 / self.gains).astype(H.dtype), self.lengths)[:, None]
+
+        def restore(rows: slice) -> None:
+            H[rows] /= norms.astype(H.dtype)
+            H[rows] *= levels[rows]
+
+        self.by_rows(restore)
         return H
 
 
