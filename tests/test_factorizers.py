@@ -299,6 +299,11 @@ def test_defaults_recover_planted_atoms():
     assert np.mean(cosines) >= 0.95
 
 
+def test_a_large_corpus_is_rehearsed_on_an_excerpt_and_recovered():
+    X, planted, _ = make_planted_sequences(45, 211, noise=0.2, missing=0.1, random_state=0)
+    assert best_cosines(planted, ConvolutiveNMF(3, random_state=0).fit(X).components_).min() > 0.95
+
+
 def test_score_finds_the_number_of_atoms():
     X = make_planted_sequences(n_features=20, noise=0.4, random_state=0)[0]
     grid = {"n_components": [1, 3, 12]}

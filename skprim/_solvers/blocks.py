@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from skprim._kernels import blocks as kernels
-from skprim._kernels.blocks import HIGH, LOW, SEQUENCE, SHIFT, START, STOP
+from skprim._kernels.blocks import END, HIGH, LOW, SEQUENCE, SHIFT, START, STOP
 from skprim._kernels.simd import VECTOR_BYTES
 
 _BLOCK_VALUES = 2**17
@@ -69,9 +69,18 @@ class Block:
 
     def rows(self, H: np.ndarray) -> np.ndarray:
         """Return the local activations, followed by enough zeros to give each row a window."""
-        local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
+        if len(self.pieces) > 1:
+            local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
+        else:
+            local = _with_room(self.n_frames, H.shape[1], H.dtype)
+            local[self.n_rows :] = 0
         kernels.gather_rows(H, self.pieces, local)
         return local[: self.n_rows]
+
+    def rows_to_read(self, H: np.ndarray) -> np.ndarray:
+        """As `rows`, but a view for a piece that its sequence goes on well beyond."""
+        low, high, end = self.pieces[0, [LOW, HIGH, END]]
+        return H[low:high] if high + VECTOR_BYTES <= end else self.rows(H)
 
     @cached_property
     def owned(self) -> slice:

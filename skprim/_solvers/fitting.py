@@ -92,6 +92,9 @@ class Fit:
 
     def move(self, stepped: np.ndarray, momentum: float = 0.0) -> np.ndarray:
         """Go to `stepped` and beyond, rescale the atoms, and return `stepped` at that scale."""
+        if self.problem.is_plain and not self._is_accelerated:  # scale matters to nothing here
+            self.atoms = stepped
+            return stepped
         atoms = stepped
         if momentum and self._last_atoms is not None:
             atoms = self.method.extrapolate(self._last_atoms, stepped, momentum)

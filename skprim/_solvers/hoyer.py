@@ -64,7 +64,7 @@ class _Group:
         self, convolution: Convolution, block: Block, Y: np.ndarray, data: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Minus the gradient at `Y`, and each piece's loss there."""
-        local = block.rows(Y)
+        local = block.rows_to_read(Y)
         residual = convolution.synthesize(local)
         losses = subtract_from(censored(self.problem, block, data, residual), residual)
         descent = convolution.correlate(residual)

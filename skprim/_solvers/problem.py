@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from skprim._kernels.blocks import bridge_gaps, observed_moments
+from skprim._segments import concatenated_ranges
 from skprim._solvers.blocks import Block, Layout, observed, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.spectral import fft_wins
@@ -68,8 +69,8 @@ class Problem:
         self.is_smooth = bool(self.smoothness.any())
         # An FFT's rounding depends on a sequence's neighbours, so sequences share no FFT's block.
         pack = not fft_wins(shape, 1e5)
-        is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
-        self.is_dense = is_plain and not objective.multiplicative
+        self.is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
+        self.is_dense = self.is_plain and not objective.multiplicative
         n_lags = shape[1]
         self.suits_lanes = self.is_dense and n_lags <= 32 and pack
         if objective.beta == 1:  # its sweeps in lanes hold four windows, which must fit the cache
@@ -107,6 +108,15 @@ class Problem:
         X, gains = self.X[offsets[0] : offsets[-1]], self.gains[first:last]
         return Problem(
             X, offsets - offsets[0], self.shape, self.lag, self.objective, threads, gains
+        )
+
+    def excerpt(self, n_frames: int) -> Problem:
+        """Return the same problem on about `n_frames`, in evenly spaced stretches."""
+        starts, length = np.arange(16) * len(self.X) // 16, n_frames // 16
+        rows = concatenated_ranges(starts, np.full(16, length))
+        cuts = np.union1d(np.flatnonzero(np.isin(rows, self.offsets)), np.arange(17) * length)
+        return Problem(
+            self.X[rows], cuts, self.shape, self.lag, self.objective, self.threads, self.gains[0]
         )
 
     def with_alpha(self, alpha: float) -> Problem:
@@ -148,7 +158,7 @@ class Problem:
 
         def overlap(block: Block) -> np.ndarray:
             overlaps = convolution.correlate(observed(self.data(block)))[block.owned]
-            return np.einsum("nk,nk->k", overlaps, block.rows(H)[block.owned])
+            return np.einsum("nk,nk->k", overlaps, block.rows_to_read(H)[block.owned])
 
         found = np.sum(self.threads.map(overlap, self.layout.blocks), axis=0, dtype=float)
         return np.maximum(found, 0) / (self.energies.sum() or 1)

@@ -21,6 +21,16 @@ def cheap_starts(problem: Problem) -> int:
     return int(np.clip(1e9 // cost // (20 if problem.objective.censors_gaps else 1), 1, 5))
 
 
+def rehearsal(problem: Problem) -> Problem | None:
+    """Return an excerpt on which atoms can make their first, large moves cheaply, if one will do."""
+    n_atoms, n_lags, n_features = problem.shape
+    least = max(1024, 3 * n_atoms * n_lags, 64 * n_lags)
+    # With atoms to spare, the first iteration fits well as it is.
+    if problem.objective.multiplicative or n_atoms > 2 * n_features or len(problem.X) < 8 * least:
+        return None
+    return problem.excerpt(min(len(problem.X) // 8, 4 * least))
+
+
 def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
     """Estimate what each atom would hold if it had `margin` more lags on either side."""
     problem = fit.problem

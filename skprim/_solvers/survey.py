@@ -119,6 +119,6 @@ def take_survey(
 
 
 def _load(problem: Problem, convolution: Convolution, block: Block, H: np.ndarray) -> Local:
-    rows = block.rows(H)
+    rows = block.rows_to_read(H)
     model = convolution.synthesize(rows, density(rows) < SPARSE)
     return Local(block, gaps.censored(problem, block, problem.data(block), model), model, rows)

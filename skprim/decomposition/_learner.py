@@ -110,7 +110,7 @@ class Learner(CallbackSupportMixin, Factorizer):
 
         def start(problem: Problem, number: int) -> Fit:
             # Every other start keeps the windows as they are, which suits sparse data.
-            atoms = sample_atoms(problem, rng, sharpen=False) if is_free and number % 2 else given
+            atoms = sample_atoms(problem, rng, contrast=0) if is_free and number % 2 else given
             fit = self._start(problem, atoms, rng, extra)
             if is_warm:
                 fit.catch_up()

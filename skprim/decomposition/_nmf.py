@@ -11,7 +11,7 @@ from skprim._checks import check_count, check_real
 from skprim._solvers.convolution import pad_atoms
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.search import cheap_starts
+from skprim._solvers.search import cheap_starts, rehearsal
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
 from skprim.decomposition._base import check_alpha, check_atoms, check_objective
 from skprim.decomposition._learner import Learner
@@ -213,12 +213,22 @@ class ConvolutiveNMF(Learner):
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, H: Any) -> Fit:
         fixed, dtype = self._fixed_atoms(), problem.X.dtype
-        start = np.array(sample_atoms(problem, rng) if atoms is None else atoms, float)
+        excerpt = rehearsal(problem) if atoms is None else None
+        if atoms is None:
+            atoms = sample_atoms(problem, rng, contrast=8 if excerpt else 2)
+        start = np.array(atoms, float)
         start[: len(fixed)] = fixed
+        if excerpt:
+            trial = Fit(excerpt, unit_atoms(start, dtype), len(fixed))
+            for _ in range(10):
+                trial.iterate()
+            # An atom that the excerpt did not need may be needed elsewhere.
+            start = np.where(trial.atoms.any(axis=(1, 2), keepdims=True), trial.atoms, start)
         if H is not None:
             H = H * (problem.gains[0] * atom_norms(start)).astype(dtype)
         return Fit(problem, unit_atoms(start, dtype), len(fixed), H)
 
     def _components(self, fit: Fit) -> np.ndarray:
+        learned = unit_atoms(fit.atoms[fit.n_fixed :], fit.atoms.dtype)
         # The wider type, so that the fixed atoms keep every bit.
-        return np.concatenate([self._fixed_atoms(), fit.atoms[fit.n_fixed :]])
+        return np.concatenate([self._fixed_atoms(), learned])
