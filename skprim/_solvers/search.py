@@ -22,7 +22,7 @@ def cheap_starts(problem: Problem) -> int:
 
 
 def rehearsal(problem: Problem) -> Problem | None:
-    """Return an excerpt on which atoms can make their first, large moves cheaply, if one will do."""
+    """Return an excerpt on which atoms can make their first moves cheaply, if one will do."""
     n_atoms, n_lags, n_features = problem.shape
     least = max(1024, 3 * n_atoms * n_lags, 64 * n_lags)
     # With atoms to spare, the first iteration fits well as it is.
