@@ -13,7 +13,7 @@ from skprim._solvers.blocks import frame_buffer
 from skprim._solvers.convolution import Convolution, add_window_sums
 
 SPEAKERS = """
-import resource, sys, time
+import re, sys, time
 import numpy as np
 from skprim import ConvolutiveNMFSC
 from skprim.datasets import make_articulatory_corpus
@@ -26,7 +26,9 @@ model = ConvolutiveNMFSC(40, 10, max_iter=5, tol=0, n_jobs=n_jobs, random_state=
 model.fit_transform(X[:20])
 began = time.perf_counter()
 model.fit_transform(X)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20)
+seconds = time.perf_counter() - began
+# Not ru_maxrss, which a process inherits from the one that started it.
+print(seconds, int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 2**20)
 """
 
 

@@ -158,7 +158,7 @@ class Learner(CallbackSupportMixin, Factorizer):
 
     def _report_unused(self, fit: Fit) -> None:
         problem = fit.problem
-        could_help = fit.survey.loss > problem.negligible.sum()
+        could_help = fit.survey.loss > problem.negligible.sum() > 0
         if len(fit.unused()) and could_help and not problem.objective.orthogonality:
             warnings.warn(
                 f"{len(fit.unused())} of {len(fit.atoms)} atoms explain nothing, and have an "
