@@ -163,8 +163,8 @@ def best_recipe(setting):
     train, test = X.groups < n_train, X.groups >= 368
     seconds, pipeline = timed(partial(best_pipeline().fit, X[train], y[train]))
     yield Row("Best phone recipe, training", f"{n_train} ARCTIC sentences", seconds)
-    seconds, accuracy = timed(partial(pipeline.score, X[test], y[test]))
-    note = f"{len(X[test].frames) / 100 / seconds:.0f}x real time, accuracy {accuracy:.1%}"
+    seconds, _ = timed(partial(pipeline.predict, X[test]))
+    note = f"{len(X[test].frames) / 100 / seconds:.0f}x real time"
     yield Row(
         "Best phone recipe, from cepstra to labels", "92 ARCTIC sentences", seconds, note=note
     )

@@ -31,8 +31,8 @@ def recognizers(setting):
     for name, model in models.items():
         seconds, _ = timed(lambda model=model: model.fit(train.X, train.y))
         yield Row(f"words, {name}: fit", f"{len(train)} GRID utterances", seconds)
-        seconds, accuracy = timed(lambda model=model: model.score(test.X, test.y))
-        note = f"{speech / seconds:.0f}x real time; {accuracy:.1%} of keywords"
+        seconds, _ = timed(lambda model=model: model.predict(test.X))
+        note = f"{speech / seconds:.0f}x real time"
         yield Row(f"words, {name}: predict", f"{len(test)} clean utterances", seconds, note=note)
 
 

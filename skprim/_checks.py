@@ -27,6 +27,13 @@ def check_real(value: Any, name: str, least: float = 0, most: float = np.inf) ->
     return float(value)
 
 
+def check_between(value: Any, name: str, above: float = 0, below: float = np.inf) -> float:
+    """As `check_real`, without the limits themselves."""
+    if check_real(value, name, above, below) in (above, below):
+        raise ValueError(f"{name} must lie strictly between {above} and {below}, got {value!r}.")
+    return float(value)
+
+
 def check_beta(beta_loss: Any) -> float:
     """Return the beta of a loss given by name or by number."""
     names = {"frobenius": 2.0, "kullback-leibler": 1.0, "itakura-saito": 0.0}

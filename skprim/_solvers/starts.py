@@ -34,17 +34,17 @@ def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:
     return unit_atoms(found + 0.01 * found.mean() + 1e-6, problem.X.dtype)
 
 
-def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: int = 2) -> np.ndarray:
+def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: float = 2) -> np.ndarray:
     """Choose windows that are strong and unlike each other, in the manner of k-means++.
 
-    `contrast` is the power to which their peaks are raised; 0 leaves them as they are.
+    `contrast` above 1 sharpens their peaks, and below 1 flattens them towards the mean.
     """
     n_atoms, n_frames = problem.shape[0], len(problem.X)
     size = problem.shape[1] * problem.shape[2]
     n_candidates = min(n_frames, max(2 * n_atoms, min(8 * n_atoms + 64, 2**20 // size)))
     rows = rng.choice(n_frames, n_candidates, replace=False)
     pool = data_windows(problem, rows).reshape(n_candidates, size).astype(np.float32)
-    if contrast and problem.shape[1] == 1 and n_atoms <= size:
+    if contrast > 1 and problem.shape[1] == 1 and n_atoms <= size:
         return _with_floor(_peel(pool, n_atoms, rng)[:, None], problem, rng)
     energies = np.einsum("ip,ip->i", pool, pool)
     unexplained, chosen = energies.copy(), []
@@ -56,12 +56,13 @@ def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: int = 2) 
             unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained
         )
     atoms = pool[chosen].reshape(problem.shape)
-    if contrast:
-        # Windows share the data's mean, which makes them nearly collinear and the fit slow. So
-        # keep what stands out, most of all in the middle, where the pattern should come to lie.
-        means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
-        taper = np.hanning(problem.shape[1] + 2)[1:-1, None]
+    means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
+    taper = np.hanning(problem.shape[1] + 2)[1:-1, None]  # the pattern should lie in the middle
+    if contrast > 1:
+        # Windows share the data's mean, which makes them nearly collinear and the fit slow.
         atoms = (np.maximum(atoms - means, 0) * taper) ** contrast
+    elif contrast < 1:
+        atoms = atoms**contrast * means ** (1 - contrast) * taper
     return _with_floor(atoms, problem, rng)
 
 

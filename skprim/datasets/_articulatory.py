@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
+from skprim._checks import check_count, check_real
 from skprim.datasets import _gestures as gestures
 from skprim.datasets._corpus import MFCC_RATE, Corpus
 from skprim.io import Labels
@@ -56,10 +56,10 @@ def make_articulatory_corpus(
     >>> make_articulatory_corpus(5, random_state=0)
     Corpus(5 recordings, 14 channels, 500 Hz)
     """
-    check_scalar(n_sentences, "n_sentences", Integral, min_val=1)
-    check_scalar(n_syllables, "n_syllables", Integral, min_val=1)
-    check_scalar(noise, "noise", Real, min_val=0)
-    check_scalar(dropout, "dropout", Real, min_val=0, max_val=1)
+    check_count(n_sentences, "n_sentences")
+    check_count(n_syllables, "n_syllables")
+    check_real(noise, "noise")
+    check_real(dropout, "dropout", 0, 1)
     rng = check_random_state(random_state)
     trajectories, mfcc, labels = [], [], []
     for _ in range(n_sentences):

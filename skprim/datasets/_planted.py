@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
+from skprim._checks import check_count, check_real
 from skprim._solvers.convolution import anchor_lag, reconstruct
 
 
@@ -62,10 +62,10 @@ def make_planted_sequences(
     """
     sizes = {"n_sequences": n_sequences, "n_frames": n_frames, "n_features": n_features}
     for name, size in (sizes | {"n_components": n_components, "n_lags": n_lags}).items():
-        check_scalar(size, name, Integral, min_val=1)
-    check_scalar(density, "density", Real, min_val=0, max_val=1)
-    check_scalar(missing, "missing", Real, min_val=0, max_val=1)
-    check_scalar(noise, "noise", Real, min_val=0)
+        check_count(size, name)
+    check_real(density, "density", 0, 1)
+    check_real(missing, "missing", 0, 1)
+    check_real(noise, "noise")
     if anchor not in ("center", "onset"):
         raise ValueError(f"anchor must be 'center' or 'onset', got {anchor!r}.")
     rng = check_random_state(random_state)

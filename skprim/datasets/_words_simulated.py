@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 from scipy import ndimage
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_random_state
 
+from skprim._checks import check_count
 from skprim._segments import Segments, offsets_of
 from skprim.datasets._words import WordCorpus
 from skprim.recognition import Grammar, Transcript
@@ -65,7 +65,7 @@ def make_word_corpus(
     >>> corpus.names[0], len(corpus.y[0])
     ('0dB/simulated0', 4)
     """
-    check_scalar(n_utterances, "n_utterances", Integral, min_val=1)
+    check_count(n_utterances, "n_utterances")
     seeds = check_random_state(random_state).randint(2**31, size=n_utterances)
     spectrograms, y = [], []
     for rng in map(np.random.default_rng, seeds):

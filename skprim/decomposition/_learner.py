@@ -109,8 +109,8 @@ class Learner(CallbackSupportMixin, Factorizer):
         is_free, rng = is_free and given is None, self._generator()
 
         def start(problem: Problem, number: int) -> Fit:
-            # Every other start keeps the windows as they are, which suits sparse data.
-            atoms = sample_atoms(problem, rng, contrast=0) if is_free and number % 2 else given
+            # Later starts take turns: windows as they are, which suit sparse data, and sharpened.
+            atoms = sample_atoms(problem, rng, 2 - number % 2) if is_free and number else given
             fit = self._start(problem, atoms, rng, extra)
             if is_warm:
                 fit.catch_up()

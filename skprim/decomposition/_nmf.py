@@ -215,7 +215,9 @@ class ConvolutiveNMF(Learner):
         fixed, dtype = self._fixed_atoms(), problem.X.dtype
         excerpt = rehearsal(problem) if atoms is None else None
         if atoms is None:
-            atoms = sample_atoms(problem, rng, contrast=8 if excerpt else 2)
+            # These losses punish any value left uncovered, so few atoms must start broad.
+            is_broad = problem.objective.beta < 2 and 2 * problem.shape[0] <= problem.shape[2]
+            atoms = sample_atoms(problem, rng, 0.5 if is_broad else 8 if excerpt else 2)
         start = np.array(atoms, float)
         start[: len(fixed)] = fixed
         if excerpt:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from scipy import fft, ndimage
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._base import FrameTransformer
 from skprim._batch import check_batch
+from skprim._checks import check_count
 from skprim._segments import Segments
 from skprim.features._trajectories import _bridge
 
@@ -52,7 +52,7 @@ class CepstralTransformer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check `X`. There is nothing to learn."""
-        check_scalar(self.n_cepstra, "n_cepstra", Integral, min_val=1)
+        check_count(self.n_cepstra, "n_cepstra")
         batch = check_batch(self, X, reset=True, allow_nan=True, non_negative=True)
         self._n_features_out = 3 * min(self.n_cepstra, batch.frames.shape[1])
         return self

@@ -5,15 +5,14 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterator, Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
-from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from skprim._checks import check_between, check_count
 from skprim._segments import Segments, offsets_of
 from skprim.recognition._grammar import Grammar, Transcript, Words
 from skprim.recognition._recognizer import Recognizer, speech_spans
@@ -78,10 +77,8 @@ class GaussianHMMRecognizer(Recognizer):
         y : list of transcripts
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
-        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
-        check_scalar(
-            self.prior_frames, "prior_frames", Real, min_val=0, include_boundaries="neither"
-        )
+        check_count(self.max_iter, "max_iter")
+        check_between(self.prior_frames, "prior_frames")
         X, transcripts = self._start_fit(X, y)
         chains = list(map(self.grammar_.check_transcript, transcripts, X.durations))
         visits = np.bincount(np.concatenate(chains), minlength=self.grammar_.n_states)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Tags, check_random_state, check_scalar
+from sklearn.utils import Tags, check_random_state
 
+from skprim._checks import check_count
 from skprim._segments import Segments
 from skprim.decomposition import ClassDictionary
 from skprim.features import CepstralTransformer
@@ -110,7 +110,7 @@ class HybridRecognizer(Recognizer):
     def fit(self, X: Any, y: Sequence[Words]) -> Self:
         """Train on clean utterances and their transcripts, as `SparseRecognizer.fit` takes them."""
         for name in ("n_copies", "n_factorized_copies"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
+            check_count(getattr(self, name), name)
         self._check_weights()
         X, _ = self._start_fit(X, y)
         if self.grammar_.n_states < 3:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from numbers import Integral, Real
 from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, clone
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skprim._checks import check_count, check_real
 from skprim._segments import Segments
 from skprim._threads import Threads
 from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
@@ -128,11 +128,11 @@ class SpeechSeparator(BaseEstimator):
             For each utterance, the state of each frame of its speech.
         """
         for name in ("n_noise_atoms", "n_noise_lags"):
-            check_scalar(getattr(self, name), name, Integral, min_val=1)
-        check_scalar(self.atom_power, "atom_power", Real, min_val=0.05, max_val=2)
-        check_scalar(self.context, "context", Integral, min_val=0)
+            check_count(getattr(self, name), name)
+        check_real(self.atom_power, "atom_power", 0.05, 2)
+        check_count(self.context, "context", least=0)
         for name in ("equalization", "alpha", "noise_alpha"):
-            check_scalar(getattr(self, name), name, Real, min_val=0)
+            check_real(getattr(self, name), name)
         spans = speech_spans(check_utterances(self, X, reset=True, non_negative=True))
         levels = np.sqrt(observed_mean(np.concatenate(spans, dtype=np.float64) ** 2))
         if not levels.any():

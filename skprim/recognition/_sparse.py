@@ -5,15 +5,15 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skprim._checks import check_between
 from skprim._segments import Segments
 from skprim.features import CepstralTransformer
 from skprim.recognition._grammar import Decoding, Grammar, Words, as_words
@@ -129,9 +129,7 @@ class SparseRecognizer(Recognizer):
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
         for name in ("atom_share", "floor"):
-            check_scalar(
-                getattr(self, name), name, Real, min_val=0, max_val=1, include_boundaries="neither"
-            )
+            check_between(getattr(self, name), name, 0, 1)
         X, transcripts = self._start_fit(X, y)
         self.aligner_, states = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
