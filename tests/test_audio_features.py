@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_limits
 
 from skprim import Segments
 from skprim.features import CepstralTransformer
@@ -75,3 +76,13 @@ def test_cepstra_do_not_spread_gaps():
 )
 def test_cepstra_follow_the_estimator_contract(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_features_do_not_depend_on_blas_threads(rate):
+    audio = np.random.default_rng(0).standard_normal(5 * rate)
+    for length in range(rate, 5 * rate, rate // 7):
+        with threadpool_limits(1):
+            expected = mel_spectrogram(audio[:length], rate)
+        with threadpool_limits(2):
+            np.testing.assert_array_equal(mel_spectrogram(audio[:length], rate), expected)

@@ -103,7 +103,10 @@ def mel_spectrogram(
     (100, 40)
     """
     magnitudes = np.abs(_stft(_check_audio(audio, rate), rate))
-    return magnitudes @ _mel_filters(rate, n_bands, max_frequency)
+    filters = _mel_filters(rate, n_bands, max_frequency)
+    # Products this small stay on one BLAS thread; larger ones round differently with each count.
+    step = int(np.clip(2**18 // filters.size, 1, 24))
+    return np.vstack([magnitudes[i : i + step] @ filters for i in range(0, len(magnitudes), step)])
 
 
 def apply_mel_mask(
