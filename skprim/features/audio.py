@@ -105,8 +105,9 @@ def mel_spectrogram(
     magnitudes = np.abs(_stft(_check_audio(audio, rate), rate))
     filters = _mel_filters(rate, n_bands, max_frequency)
     # Products this small stay on one BLAS thread; larger ones round differently with each count.
-    step = int(np.clip(2**18 // filters.size, 1, 24))
-    return np.vstack([magnitudes[i : i + step] @ filters for i in range(0, len(magnitudes), step)])
+    step = int(np.clip(2**18 // filters.size - 1, 1, 24))
+    parts = np.split(magnitudes, range(step, len(magnitudes) - 1, step))  # no lone last frame
+    return np.vstack([part @ filters for part in parts])
 
 
 def apply_mel_mask(
