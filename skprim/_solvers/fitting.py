@@ -116,6 +116,11 @@ class Fit:
         other.measure()
         return other
 
+    def has_stalled(self, before: float, tol: float) -> bool:
+        """Whether the objective moved from `before` by less than `tol`; never if that is 0."""
+        scale = max(self.objective, self.problem.negligible.sum())
+        return tol > 0 and abs(before - self.objective) <= tol * scale
+
     def error(self) -> float:
         """``sqrt(2 * loss)``, in the data's units."""
         scale = self.problem.gains[0] ** (-self.problem.objective.beta / 2)

@@ -80,15 +80,14 @@ class Search:
 
     def converge(self, fit: Fit) -> Fit:
         """Iterate until two iterations running gain less than `tol`."""
-        negligible, n_slow = fit.problem.negligible.sum(), 0
+        n_slow = 0
         fit.converged = self.stopped
         while fit.n_iter < self.max_iter and not fit.converged:
             before = fit.objective
             fit.revive()
             self.stopped = self.step(fit, fit.n_iter == self.max_iter - 1)
-            is_slow = abs(before - fit.objective) <= self.tol * max(fit.objective, negligible)
-            n_slow = n_slow + 1 if is_slow else 0
-            fit.converged = self.stopped or (self.tol > 0 and n_slow == 2)
+            n_slow = n_slow + 1 if fit.has_stalled(before, self.tol) else 0
+            fit.converged = self.stopped or n_slow == 2
         return fit
 
     def _can_go_on(self, fit: Fit) -> bool:

@@ -21,11 +21,11 @@ def absorb(fit: Fit, used_before: np.ndarray, max_iter: int, tol: float) -> Fit:
     less it moves.
     """
     fit.catch_up()
-    start, negligible = fit.atoms, fit.problem.negligible.sum()
+    start = fit.atoms
     for _ in range(min(_ITERATIONS, max_iter)):
         before = fit.objective
         fit.iterate()
-        if tol > 0 and abs(before - fit.objective) <= tol * max(fit.objective, negligible):
+        if fit.has_stalled(before, tol):
             break
     used = fit.problem.shares(fit.atoms, fit.H) * len(fit.H)
     rates = np.sqrt(used / np.maximum(used + used_before, 1e-30)).astype(start.dtype)
