@@ -1,6 +1,6 @@
 """The form of a benchmark case, and the ways to time one.
 
-A module named ``cases_*.py`` lists its cases in ``CASES``. A case takes a `Setting` and yields
+A module of ``speed/`` lists its cases in ``CASES``. A case takes a `Setting` and yields
 `Row` objects. It must check that both sides give the same result before it yields a ratio.
 """
 

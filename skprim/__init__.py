@@ -7,8 +7,8 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `import skprim` and `skprim --help` do not wait for numba.
 _EXPORTS = {
-    "_segments": ["Segments"],
-    "_framewise": ["Framewise"],
+    "_core.segments": ["Segments"],
+    "_core.framewise": ["Framewise"],
     "model_selection": ["SequenceKFold"],
     "decomposition": ["ConvolutiveCoder", "ConvolutiveNMF", "ConvolutiveNMFSC"],
     "features": [

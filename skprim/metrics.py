@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.special import entr
 
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_count
-from skprim._kmeans import contingency, fit_codebook
+from skprim._core.batch import Batch, check_batch
+from skprim._utils.checks import check_count
+from skprim._utils.kmeans import contingency, fit_codebook
 
 __all__ = [
     "akaike_information_criterion",

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator, KFold
 
-from skprim._batch import is_one_sequence
-from skprim._segments import Segments
+from skprim._core.batch import is_one_sequence
+from skprim._core.segments import Segments
 
 
 class SequenceKFold(BaseCrossValidator):

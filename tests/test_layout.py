@@ -7,18 +7,21 @@ import skprim
 
 ROOT = Path(skprim.__file__).parent
 LAYERS = [
+    {"_utils"},
+    {"_core", "metrics", "model_selection", "parallel"},
     {"_kernels"},
     {"_solvers"},
     {"decomposition"},
     {"features"},
     {"recognition"},
     {"datasets", "io", "plot"},
-    {"cli", "recipes", "__main__"},
+    {"recipes"},
+    {"cli", "__main__"},
 ]
 
 
 def layer(name):
-    """Top-level modules are the bottom layer."""
+    """The package's own `__init__` is the bottom layer."""
     return next((number for number, names in enumerate(LAYERS, 1) if name in names), 0)
 
 
@@ -35,7 +38,7 @@ def test_imports_point_down():
     for path in ROOT.rglob("*.py"):
         own = path.relative_to(ROOT).with_suffix("").parts[0]
         for package, name, *_ in (f"{each}.".split(".") for each in imports(path)):
-            target = skprim._MODULE_OF.get(name, name)
+            target = skprim._MODULE_OF.get(name, name).partition(".")[0]
             if package == "skprim" and layer(target) > layer(own):
                 wrong.append((path.name, name))
             if package == "sklearn" and own in ("_kernels", "_solvers"):

@@ -20,7 +20,7 @@ from skprim import (
     HACTransformer,
     SequenceKFold,
 )
-from skprim._threads import Threads, thread_count
+from skprim._utils.threads import Threads, thread_count
 from skprim.datasets import make_articulatory_corpus
 from skprim.parallel import on_cluster
 

@@ -21,7 +21,7 @@ from skprim._solvers.convolution import Convolution
 from skprim._solvers.fitting import Fit
 from skprim._solvers.gaps import censored
 from skprim._solvers.problem import Problem
-from skprim._threads import Threads
+from skprim._utils.threads import Threads
 
 _STEPS = 8  # gradient steps in an iteration of `encode`
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from skprim._kernels import labels as kernels
 from skprim._kernels.simd import aligned_zeros
-from skprim._segments import offsets_of
-from skprim._threads import Threads
+from skprim._utils.arrays import offsets_of
+from skprim._utils.threads import Threads
 
 _BLOCK_FRAMES = 1024
 # Classes are independent problems. This many keep the label matrices in the level-2 cache.

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from skprim._kernels.blocks import HIGH, LOW, SHIFT
-from skprim._segments import concatenated_ranges
 from skprim._solvers.blocks import Block, observed
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
+from skprim._utils.arrays import concatenated_ranges
 
 
 def real_rows(block: Block) -> np.ndarray:

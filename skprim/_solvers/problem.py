@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from skprim._kernels.blocks import bridge_gaps, observed_moments
-from skprim._segments import concatenated_ranges
 from skprim._solvers.blocks import Block, Layout, observed, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.spectral import fft_wins
-from skprim._threads import Threads
+from skprim._utils.arrays import concatenated_ranges
+from skprim._utils.threads import Threads
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> None:
     if output:
         check_writable(output)
     if args.plot:
-        from skprim._optional import require
+        from skprim._utils.optional import require
 
         require("matplotlib", "plot")
     rate = f"{signal.rate:g} Hz" if signal.rate else "no fixed rate"
@@ -74,9 +74,9 @@ def _frames(args: argparse.Namespace) -> tuple[Signal, str]:
     from skprim.datasets import make_planted_sequences
     from skprim.features.audio import FRAME_RATE, mel_spectrogram
     from skprim.io import Signal, read_signal
-    from skprim.io._audio import mono
     from skprim.io._files import naming
-    from skprim.io._signal import check_values, numbered
+    from skprim.io._signals.audio import mono
+    from skprim.io._signals.signal import check_values, numbered
 
     if args.file is None:
         X = make_planted_sequences(1, 1000, noise=0.05, random_state=args.seed)[0][0]

@@ -13,7 +13,7 @@ from skprim.cli._options import add_corpus_options, corpus_options
 
 if TYPE_CHECKING:
     from skprim.datasets import Corpus
-    from skprim.recipes.phones_table import Row
+    from skprim.recipes.phones._table import Row
 
 _SIMULATED_SENTENCES = 60
 
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print the table, or its JSON, to standard output, and everything else to standard error."""
     from skprim.datasets import fetch_mocha, load_corpus, make_articulatory_corpus
-    from skprim.recipes.phones_table import compare_systems
+    from skprim.recipes.phones._table import compare_systems
 
     simulate = args.corpus is None and args.mocha is None
     n_folds = (3 if simulate else 5) if args.folds is None else args.folds
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> None:
             "Lower --folds, or give --test."
         )
     if args.plot is not None:
-        from skprim.recipes.phones_figures import save_figures
+        from skprim.recipes.phones._figures import save_figures
 
         print("wrote", *save_figures(corpus, args.plot), file=sys.stderr)
 

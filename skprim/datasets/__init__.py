@@ -1,12 +1,12 @@
 """Corpora: your own folders, the papers' recordings, and simulated data."""
 
-from skprim.datasets._articulatory import make_articulatory_corpus
 from skprim.datasets._corpus import Corpus
 from skprim.datasets._load import load_corpus
 from skprim.datasets._mocha import fetch_mocha
-from skprim.datasets._planted import make_planted_sequences
+from skprim.datasets._simulated.articulatory import make_articulatory_corpus
+from skprim.datasets._simulated.planted import make_planted_sequences
+from skprim.datasets._simulated.words import make_word_corpus, simulated_grammar
 from skprim.datasets._words import WordCorpus, load_noise, load_word_corpus
-from skprim.datasets._words_simulated import make_word_corpus, simulated_grammar
 
 __all__ = [
     "Corpus",

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from skprim._segments import Segments, offsets_of
+from skprim._core.segments import Segments
+from skprim._utils.arrays import offsets_of
 from skprim.features.audio import FRAME_RATE
 from skprim.io import Labels, Signal
-from skprim.io._signal import Channels, channel_indices
+from skprim.io._signals.signal import Channels, channel_indices
 
 MFCC_RATE = float(FRAME_RATE)
 _MFCC_DELAY = 0.5 / MFCC_RATE  # each window is centred on the middle of its frame

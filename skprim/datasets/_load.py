@@ -10,13 +10,13 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim._threads import Threads
+from skprim._utils.threads import Threads
 from skprim.datasets._corpus import Corpus, fit_mfcc, some_of
 from skprim.datasets._folder import Files, group_files
 from skprim.datasets._recording import Recording, Unlabelled, read_recording
 from skprim.io import read_signal
 from skprim.io._files import PathLike
-from skprim.io._signal import Channels, numbered
+from skprim.io._signals.signal import Channels, numbered
 
 
 def load_corpus(

@@ -12,10 +12,10 @@ from skprim.datasets._corpus import MFCC_RATE
 from skprim.datasets._folder import Files
 from skprim.features import audio as audio_features
 from skprim.io import Labels, Signal, read_labels, read_signal
-from skprim.io._arrays import read_mview_audio, read_mview_labels
-from skprim.io._audio import mono, read_sound
 from skprim.io._files import naming
-from skprim.io._signal import check_values
+from skprim.io._signals.arrays import read_mview_audio, read_mview_labels
+from skprim.io._signals.audio import mono, read_sound
+from skprim.io._signals.signal import check_values
 
 _AUDIO_RATE = 16_000  # one rate for all files, so that their cepstra are comparable
 

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim._segments import Segments
-from skprim._threads import Threads
+from skprim._core.segments import Segments
+from skprim._utils.threads import Threads
 from skprim.datasets._folder import Files, _place, group_files
 from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, mel_spectrogram
 from skprim.io import AUDIO_SUFFIXES, Labels, find_files, read_audio, read_labels

@@ -1,19 +1,23 @@
 """The factorisers, ways to build a dictionary, and model selection."""
 
-from skprim.decomposition._clusters import ClusterDictionary
 from skprim.decomposition._coder import ConvolutiveCoder
-from skprim.decomposition._dictionaries import ClassDictionary, ExemplarDictionary, context_atoms
-from skprim.decomposition._dictionaries_variable import VariableLengthDictionary
+from skprim.decomposition._dictionaries.clusters import ClusterDictionary
+from skprim.decomposition._dictionaries.fixed import (
+    ClassDictionary,
+    ExemplarDictionary,
+    context_atoms,
+)
+from skprim.decomposition._dictionaries.variable import VariableLengthDictionary
 from skprim.decomposition._nmf import ConvolutiveNMF
 from skprim.decomposition._nmfsc import ConvolutiveNMFSC
-from skprim.decomposition._selection import (
+from skprim.decomposition._selection.comparison import (
     AtomMatch,
     Stability,
     aic_search,
     match_atoms,
     restart_stability,
 )
-from skprim.decomposition._selection_significance import Significance, atom_significance
+from skprim.decomposition._selection.significance import Significance, atom_significance
 from skprim.decomposition._separation import separate, soft_masks
 
 __all__ = [

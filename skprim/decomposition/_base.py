@@ -11,16 +11,16 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._base import FrameTransformer
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_beta, check_count, check_real
-from skprim._limits import check_memory
-from skprim._segments import concatenated_ranges
+from skprim._core.base import FrameTransformer
+from skprim._core.batch import Batch, check_batch
 from skprim._solvers import activations
 from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.starts import atom_norms, unit_atoms
-from skprim._threads import Threads
+from skprim._utils.arrays import concatenated_ranges
+from skprim._utils.checks import check_beta, check_count, check_real
+from skprim._utils.limits import check_memory
+from skprim._utils.threads import Threads
 
 _HELD_OUT = 0.2
 

@@ -10,14 +10,14 @@ from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from skprim._batch import Batch
-from skprim._checks import check_count
+from skprim._core.batch import Batch
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import Search, cheap_starts
 from skprim._solvers.starts import sample_atoms
 from skprim._solvers.stream import absorb
-from skprim._threads import Threads
+from skprim._utils.checks import check_count
+from skprim._utils.threads import Threads
 from skprim.decomposition._base import Factorizer, check_atoms, check_size
 from skprim.decomposition._progress import Progress
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_count, check_real
+from skprim._core.batch import Batch, check_batch
 from skprim._solvers.convolution import pad_atoms
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import cheap_starts, rehearsal
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
+from skprim._utils.checks import check_count, check_real
 from skprim.decomposition._base import check_alpha, check_atoms, check_objective
 from skprim.decomposition._learner import Learner
 

@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim._batch import Batch
-from skprim._checks import check_count, check_real
+from skprim._core.batch import Batch
 from skprim._solvers import hoyer
 from skprim._solvers.fitting import Fit
 from skprim._solvers.hoyer import HoyerFit, Labels
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.starts import class_atoms, sample_atoms, unit_atoms
+from skprim._utils.checks import check_count, check_real
 from skprim.decomposition._learner import Learner
 
 

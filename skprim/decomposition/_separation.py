@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skprim._batch import check_batch, is_one_sequence
+from skprim._core.batch import check_batch, is_one_sequence
 from skprim._solvers.convolution import anchor_lag, reconstruct
 from skprim.decomposition._base import check_atoms
 

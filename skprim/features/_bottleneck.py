@@ -8,7 +8,7 @@ from scipy.special import xlogy
 from sklearn.utils import check_array
 
 from skprim._kernels.bottleneck import merge_clusters, price_cluster
-from skprim._limits import check_memory
+from skprim._utils.limits import check_memory
 
 _STEPS_PER_CALL = 64  # Ctrl-C is seen between calls
 

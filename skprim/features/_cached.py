@@ -9,7 +9,7 @@ from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, check_memory
 
-from skprim._base import FrameTransformer
+from skprim._core.base import FrameTransformer
 
 
 def _transform(transformer: Any, fit_id: str, X: Any) -> Any:

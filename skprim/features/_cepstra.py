@@ -10,10 +10,10 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._base import FrameTransformer
-from skprim._batch import check_batch
-from skprim._checks import check_count
-from skprim._segments import Segments
+from skprim._core.base import FrameTransformer
+from skprim._core.batch import check_batch
+from skprim._core.segments import Segments
+from skprim._utils.checks import check_count
 from skprim.features._trajectories import _bridge
 
 _FLOOR = 1e-3  # relative to the mean magnitude

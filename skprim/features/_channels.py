@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._base import FrameTransformer
-from skprim._batch import check_batch
+from skprim._core.base import FrameTransformer
+from skprim._core.batch import check_batch
 from skprim.features._intervals import channel_names
 
 

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_count
-from skprim._limits import check_memory
-from skprim._segments import concatenated_ranges
+from skprim._core.batch import Batch, check_batch
+from skprim._utils.arrays import concatenated_ranges
+from skprim._utils.checks import check_count
+from skprim._utils.limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
 
 # A linear classifier keeps a dense weight per column and class; this allows for 64 classes.

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
-from skprim._batch import Batch, is_one_sequence
-from skprim._segments import Segments
+from skprim._core.batch import Batch, is_one_sequence
+from skprim._core.segments import Segments
 
 
 def interval_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:

@@ -11,10 +11,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._batch import check_batch
-from skprim._checks import check_count
+from skprim._core.batch import check_batch
 from skprim._kernels.pooling import span_means
-from skprim._limits import check_memory
+from skprim._utils.checks import check_count
+from skprim._utils.limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
 
 _CHUNK_VALUES = 2**20

@@ -9,11 +9,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._base import FrameTransformer
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_count
-from skprim._kmeans import Codebook, contingency, fit_codebook
-from skprim._segments import Segments
+from skprim._core.base import FrameTransformer
+from skprim._core.batch import Batch, check_batch
+from skprim._core.segments import Segments
+from skprim._utils.checks import check_count
+from skprim._utils.kmeans import Codebook, contingency, fit_codebook
 from skprim.features._bottleneck import (
     agglomerative_information_bottleneck,
     check_tree_memory,

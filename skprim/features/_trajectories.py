@@ -10,10 +10,11 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._base import FrameTransformer
-from skprim._batch import Batch, check_batch
-from skprim._checks import check_real
-from skprim._segments import Segments, offsets_of
+from skprim._core.base import FrameTransformer
+from skprim._core.batch import Batch, check_batch
+from skprim._core.segments import Segments
+from skprim._utils.arrays import offsets_of
+from skprim._utils.checks import check_real
 
 _FILTER_ORDER = 5
 _LEAST_HERTZ = 1e-6

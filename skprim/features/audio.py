@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from skprim._optional import require
+from skprim._utils.optional import require
 
 FRAME_RATE = 100
 MAX_FREQUENCY = 8000.0

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from skprim._limits import check_memory
+from skprim._utils.limits import check_memory
 from skprim.io._files import PathLike, naming, parsing, replacing
 
 if TYPE_CHECKING:

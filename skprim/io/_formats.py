@@ -8,16 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim.io._arrays import read_mat, read_mview_labels, read_npy
-from skprim.io._audio import AUDIO_SUFFIXES, read_sound
-from skprim.io._carstens import read_pos
-from skprim.io._est import MAGIC, MOCHA_CHANNELS, read_est
 from skprim.io._files import PathLike, naming
-from skprim.io._label_text import read_label_rows
-from skprim.io._labels import Labels
-from skprim.io._signal import Channels, Signal, check_rate
-from skprim.io._table import read_table
-from skprim.io._textgrid import read_textgrid
+from skprim.io._labels.labels import Labels
+from skprim.io._labels.text import read_label_rows
+from skprim.io._labels.textgrid import read_textgrid
+from skprim.io._signals.arrays import read_mat, read_mview_labels, read_npy
+from skprim.io._signals.audio import AUDIO_SUFFIXES, read_sound
+from skprim.io._signals.carstens import read_pos
+from skprim.io._signals.est import MAGIC, MOCHA_CHANNELS, read_est
+from skprim.io._signals.signal import Channels, Signal, check_rate
+from skprim.io._signals.table import read_table
 
 TRAJECTORY_SUFFIXES = frozenset({".ema", ".est", ".pos", ".mat", ".npy", ".csv", ".tsv"})
 LABEL_SUFFIXES = frozenset({".lab", ".phn", ".align", ".textgrid"})

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skprim._optional import require
+from skprim._utils.optional import require
 
 # More names than this along an axis cannot be read.
 MAX_NAMES = 50

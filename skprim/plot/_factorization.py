@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim._batch import check_batch
-from skprim._segments import Segments
+from skprim._core.batch import check_batch
+from skprim._core.segments import Segments
 from skprim.plot._display import (
     Display,
     check_atoms,

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim._batch import check_batch
+from skprim._core.batch import check_batch
 from skprim.plot._display import Display, Tiles, check_atoms, check_names, colors, draw_lines
 
 # The largest movement of an atom, as a share of its tile.

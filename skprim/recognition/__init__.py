@@ -2,9 +2,9 @@
 
 from skprim.recognition._grammar import Decoding, Grammar, Transcript, grid_grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
-from skprim.recognition._hybrid import HybridRecognizer
-from skprim.recognition._labels import NMDLabelLearner
-from skprim.recognition._labels_baselines import OLSLabelLearner, SourceLabelMapper
+from skprim.recognition._hybrid.recognizer import HybridRecognizer
+from skprim.recognition._labels.baselines import OLSLabelLearner, SourceLabelMapper
+from skprim.recognition._labels.nmd import NMDLabelLearner
 from skprim.recognition._scoring import keyword_accuracy, keyword_counts
 from skprim.recognition._separator import SpeechSeparator
 from skprim.recognition._sparse import SparseRecognizer

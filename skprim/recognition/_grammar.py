@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skprim._kernels.viterbi import viterbi
-from skprim._segments import offsets_of
+from skprim._utils.arrays import offsets_of
 
 Words = str | Sequence[str]
 

@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._checks import check_between, check_count
-from skprim._segments import Segments, offsets_of
+from skprim._core.segments import Segments
+from skprim._utils.arrays import offsets_of
+from skprim._utils.checks import check_between, check_count
 from skprim.recognition._grammar import Grammar, Transcript, Words
 from skprim.recognition._recognizer import Recognizer, speech_spans
 

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._batch import check_batch, is_one_sequence
-from skprim._segments import Segments
+from skprim._core.batch import check_batch, is_one_sequence
+from skprim._core.segments import Segments
 from skprim.recognition._grammar import Decoding, Grammar, Words, as_words, grid_grammar
 from skprim.recognition._scoring import keyword_accuracy
 

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._checks import check_count, check_real
-from skprim._segments import Segments
-from skprim._threads import Threads
+from skprim._core.segments import Segments
+from skprim._utils.checks import check_count, check_real
+from skprim._utils.threads import Threads
 from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
-from skprim.decomposition._dictionaries_base import observed_mean, unit_rows
+from skprim.decomposition._dictionaries.base import observed_mean, unit_rows
 from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, apply_mel_mask, mel_spectrogram
 from skprim.recognition._recognizer import check_utterances, speech_spans, utterance_tags
 

@@ -13,13 +13,13 @@ from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._checks import check_between
-from skprim._segments import Segments
+from skprim._core.segments import Segments
+from skprim._utils.checks import check_between
 from skprim.features import CepstralTransformer
 from skprim.recognition._grammar import Decoding, Grammar, Words, as_words
 from skprim.recognition._hmm import GaussianHMMRecognizer
-from skprim.recognition._labels import NMDLabelLearner
-from skprim.recognition._labels_baselines import SourceLabelMapper
+from skprim.recognition._labels.baselines import SourceLabelMapper
+from skprim.recognition._labels.nmd import NMDLabelLearner
 from skprim.recognition._recognizer import Recognizer, in_chunks
 from skprim.recognition._separator import SpeechSeparator
 

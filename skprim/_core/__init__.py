@@ -1,0 +1,1 @@
+"""The data model, and the base classes of the estimators."""

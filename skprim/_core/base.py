@@ -1,0 +1,46 @@
+"""The base class of transformers that map frames to frames."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from sklearn.base import BaseEstimator, TransformerMixin
+
+from skprim._core.batch import is_one_sequence
+
+
+class _TableOutput(TransformerMixin, BaseEstimator):
+    """Holds the `transform` that scikit-learn wraps to honour `set_output`."""
+
+    def transform(self, X: Any) -> Any:
+        return self._transform(X)
+
+
+class _AnyOutput:
+    """Goes past that wrapper for outputs that are not tables, which it cannot convert."""
+
+    _transform: Any
+    fit: Any
+
+    def transform(self, X: Any) -> Any:
+        """Transform each sequence.
+
+        Parameters
+        ----------
+        X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+            The sequences.
+
+        Returns
+        -------
+        Segments, ndarray or list of ndarrays
+            The same kind of object as `X`.
+        """
+        return _TableOutput.transform(self, X) if is_one_sequence(X) else self._transform(X)  # type: ignore[arg-type]
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Return ``fit(X, y, **fit_params).transform(X)``: `y` acts only through the fit."""
+        return self.fit(X, y, **fit_params).transform(X)
+
+
+class FrameTransformer(_AnyOutput, _TableOutput):
+    """Subclasses define `fit`, `_transform` and `get_feature_names_out`, and not `transform`."""

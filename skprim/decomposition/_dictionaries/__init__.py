@@ -1,0 +1,1 @@
+"""Atoms built from windows of the data."""

@@ -1,0 +1,163 @@
+"""What every reader of trajectories returns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+
+import numpy as np
+
+from skprim._utils.limits import check_memory
+
+Channels = str | Sequence[str | int]
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A multichannel recording.
+
+    Attributes
+    ----------
+    data : ndarray of shape (n_frames, n_channels)
+        The values, in the file's units. NaN is a missing value.
+    rate : float or None
+        Frames per second. None if the file does not say, or if its frames are unevenly spaced.
+    channels : tuple of str
+        The names. Unnamed channels are called ``"0"``, ``"1"`` and so on.
+    start : float
+        The time of the first frame, in seconds.
+    times : ndarray of shape (n_frames,) or None
+        The time of each frame, if they are unevenly spaced.
+    positions : tuple of str
+        The channels that are articulator positions, if the format tells them from angles,
+        reference coils and diagnostics.
+    is_sound : bool
+        Whether the frames are the samples of a sound file.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.io import Signal
+    >>> Signal(np.ones((5, 3)), 100, ("tt_x", "tt_y", "ll_y")).select("tt_*").channels
+    ('tt_x', 'tt_y')
+    """
+
+    data: np.ndarray
+    rate: float | None
+    channels: tuple[str, ...]
+    start: float = 0.0
+    times: np.ndarray | None = None
+    positions: tuple[str, ...] = ()
+    is_sound: bool = False
+
+    def select(self, channels: Channels | None = None) -> Signal:
+        """Keep some channels: names, patterns such as ``"tt_*"``, or positions from 0.
+
+        None keeps `positions`, or everything if the format does not mark any.
+        """
+        if channels is None and not self.positions:
+            return self
+        columns = channel_indices(self.channels, self.positions if channels is None else channels)
+        names = tuple(self.channels[column] for column in columns)
+        return replace(self, data=self.data[:, columns], channels=names, positions=())
+
+    def interpolate(self, rate: float) -> Signal:
+        """Interpolate linearly to evenly spaced frames. Nothing is filtered out beforehand."""
+        if self.times is not None:
+            times = self.times - self.start
+        elif self.rate is None:
+            raise ValueError("The frame rate is unknown. Pass rate= (--rate) when reading.")
+        elif self.rate == rate:
+            return self
+        else:
+            times = np.arange(len(self.data)) / self.rate
+        n_frames = float(times[-1]) * rate + 1 + 1e-6
+        check_frames(n_frames, len(self.channels))
+        grid = np.arange(int(n_frames)) / rate
+        data = np.stack([np.interp(grid, times, column) for column in self.data.T], axis=1)
+        return replace(self, data=data.astype(self.data.dtype), rate=rate, times=None)
+
+
+def numbered(n_channels: int) -> tuple[str, ...]:
+    """Return the names of channels that have none."""
+    return tuple(map(str, range(n_channels)))
+
+
+def channel_indices(names: Sequence[str], wanted: Channels) -> list[int]:
+    """Return the columns that the names, patterns or positions in `wanted` stand for."""
+    columns: list[int] = []
+    for key in map(str, [wanted] if isinstance(wanted, str) else wanted):
+        found = [i for i, name in enumerate(names) if name == key]
+        if not found and key.isdecimal() and int(key) < len(names):
+            found = [int(key)]
+        found = found or [i for i, name in enumerate(names) if fnmatchcase(name, key)]
+        if not found:
+            raise ValueError(f"There is no channel {key!r}. Choose from {', '.join(names)}.")
+        columns += found
+    if not columns:
+        raise ValueError(f"No channel was chosen. Choose from {', '.join(names)}.")
+    return list(dict.fromkeys(columns))
+
+
+def check_rate(rate: float) -> float:
+    """Return `rate` if it can be a number of frames per second."""
+    if not 1e-9 < rate < 1e9:
+        raise ValueError(f"The rate is {rate:g}. It must be a positive number of frames a second.")
+    return float(rate)
+
+
+def check_values(signal: Signal) -> None:
+    """Refuse a signal without values, or with some that are infinite, if only as float32."""
+    if np.isnan(signal.data).all():
+        raise ValueError("It holds no values in these channels. Choose another file or channel.")
+    wrong = np.abs(signal.data) > np.finfo(np.float32).max
+    if wrong.any():
+        frame, channel = np.argwhere(wrong)[0]
+        raise ValueError(
+            f"Frame {frame + 1} of channel {signal.channels[channel]!r} is "
+            f"{signal.data[frame, channel]:g}. Write NaN for a value that is missing."
+        )
+
+
+def check_frames(n_frames: float, n_channels: int) -> None:
+    """Refuse a size that a header or a time stamp claims, if it is beyond the memory limit."""
+    check_memory(
+        8.0 * n_frames * max(n_channels, 1),
+        f"{n_frames:,.0f} frames of {n_channels} channels",
+        "Check the file's header and times, split the recording",
+    )
+
+
+def timed_signal(data: np.ndarray, channels: tuple[str, ...], times: np.ndarray) -> Signal:
+    """Find the rate from time stamps. Frames skipped on an even grid become missing frames."""
+    times = times.astype(np.float64)
+    wrong = ~(np.abs(times) < 1e12)
+    wrong[1:] |= ~(times[1:] > times[:-1] + 1e-9)
+    if wrong.any():
+        frame = wrong.argmax()
+        raise ValueError(
+            f"The time of frame {frame + 1} is {times[frame]:g}. Times must be present and must "
+            "increase: keep one recording in a file, and save times with enough decimals."
+        )
+    if len(times) < 2:
+        return Signal(data, None, channels, float(times.sum()))
+    start, span, steps = float(times[0]), float(times[-1] - times[0]), np.diff(times)
+    usual_step = steps[steps < 1.75 * np.median(steps)].mean()
+    index = np.concatenate([[0], np.cumsum(np.maximum(np.round(steps / usual_step), 1))])
+    period, lead = np.polyfit(index, times - start, 1)
+    rate, jitter = 1 / period, np.abs((times - start - lead) / period - index).max()
+    if jitter > 0.3:
+        return Signal(data, None, channels, start, times)
+    if index[-1] >= len(data):
+        check_frames(index[-1] + 1, data.shape[1])
+        filled = np.full((int(index[-1]) + 1, data.shape[1]), np.nan, data.dtype)
+        filled[index.astype(np.int64)] = data
+        data = filled
+    return Signal(data, _roundest(rate, max(2 * jitter / span, 1e-6 * rate)), channels, start)
+
+
+def _roundest(value: float, tolerance: float) -> float:
+    """Return the number with the fewest decimals that rounded time stamps cannot tell apart."""
+    candidates = (float(round(value, digits)) for digits in range(9))
+    return next((x for x in candidates if x and abs(x - value) <= tolerance), float(value))

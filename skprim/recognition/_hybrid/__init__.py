@@ -1,0 +1,1 @@
+"""The hybrid recogniser, its network and its training noise."""

@@ -1,0 +1,1 @@
+"""The ways to give atoms their label matrices."""

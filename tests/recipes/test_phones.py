@@ -1,0 +1,206 @@
+"""The whole pipelines under scikit-learn's tools, and the command."""
+
+import json
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import config_context
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MinMaxScaler
+from sklearn.svm import LinearSVC
+
+from skprim import (
+    AIBQuantizer,
+    ConvolutiveNMFSC,
+    Framewise,
+    HACTransformer,
+    Segments,
+    SequenceKFold,
+)
+from skprim.cli import main
+from skprim.datasets import make_articulatory_corpus
+from skprim.io import Labels, read_ts
+from skprim.recipes.phones import baseline_pipeline, best_pipeline, paper_pipeline
+from skprim.recipes.phones._table import compare_systems
+
+GRID = {"linearsvc__C": [0.1, 1]}
+
+
+@pytest.fixture(scope="module")
+def task():
+    """Twelve sequences of eight intervals; each of three classes raises its own channel."""
+    rng = np.random.default_rng(0)
+    codes = np.array([rng.permutation(np.arange(8) % 3) for _ in range(12)])
+    frames = np.eye(3)[codes.repeat(12, axis=1)] + rng.normal(0, 0.1, (12, 96, 3))
+    X = Segments(frames, [np.arange(0, 96, 12)[:, None] + np.array([0, 12])] * 12)
+    return X, np.array(list("abc"))[codes.ravel()], X.with_frames(np.tanh(X.frames))
+
+
+def plain_pipeline(**options):
+    return make_pipeline(
+        Framewise(MinMaxScaler(clip=True)),
+        ConvolutiveNMFSC(n_lags=10, sparseness=0.65, random_state=0),
+        AIBQuantizer(n_clusters=32),
+        HACTransformer(lags=(2, 3, 4, 5)),
+        LinearSVC(random_state=0),
+        **options,
+    )
+
+
+def test_every_way_to_search_gives_the_same_scores(task, tmp_path):
+    X, y, relevance = task
+
+    def scores(pipeline, n_jobs=None, name="aibquantizer__relevance"):
+        search = GridSearchCV(pipeline, GRID, cv=SequenceKFold(3), n_jobs=n_jobs)
+        return search.fit(X, y, **{name: relevance}).cv_results_["mean_test_score"]
+
+    expected = scores(plain_pipeline())
+    assert expected.min() > 0.9
+    assert_allclose(scores(plain_pipeline(), n_jobs=2), expected)
+    assert_allclose(scores(plain_pipeline(memory=str(tmp_path))), expected)
+    with config_context(enable_metadata_routing=True):
+        assert_allclose(scores(plain_pipeline(), name="relevance"), expected)
+    with config_context(transform_output="pandas"):
+        assert_allclose(scores(plain_pipeline()), expected)
+
+
+def test_nested_cross_validation_and_prediction(task):
+    X, y, relevance = task
+    options = {"cv": SequenceKFold(2), "params": {"aibquantizer__relevance": relevance}}
+    search = GridSearchCV(plain_pipeline(), GRID, cv=SequenceKFold(2))
+    assert cross_val_score(search, X, y, **options).min() > 0.85
+    assert np.mean(cross_val_predict(plain_pipeline(), X, y, **options) == y) > 0.85
+
+
+@pytest.mark.parametrize("make", [plain_pipeline, paper_pipeline, best_pipeline, baseline_pipeline])
+def test_pickling_batching_and_data_frames_change_nothing(task, make):
+    X, y, _ = task
+    train, test = X.groups < 8, X[X.groups >= 8]
+    pipeline = make().fit(X[train], y[train])
+    expected = pipeline.decision_function(test)
+    assert pipeline.score(test, y[~train]) > 0.85
+    assert_array_equal(pickle.loads(pickle.dumps(pipeline)).decision_function(test), expected)
+    assert_allclose(pipeline.decision_function(test[[9, 8]]), expected[[9, 8]])
+    with config_context(transform_output="pandas"):
+        refitted = clone(pipeline).fit(X[train], y[train])
+        assert_allclose(refitted.decision_function(test), expected)
+
+
+@pytest.mark.parametrize("make", [paper_pipeline, best_pipeline, baseline_pipeline])
+@pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
+@pytest.mark.filterwarnings("error")
+def test_recipes_bear_dropouts_dead_channels_and_a_class_unseen_in_training(task, make, scale):
+    X, y, _ = task
+    frames = np.hstack([X.frames, np.full((len(X.frames), 2), [0.1, np.nan])]) * scale
+    frames[100:115] = frames[400:430, 1] = frames[1000:1005, 0] = frames[1100:1104] = np.nan
+    X, y = X.with_frames(frames.astype(np.float32)), np.append(y[:-1], "z")
+    train = X.groups < 8
+    assert make().fit(X[train], y[train]).score(X[~train], y[~train]) > 0.8
+
+
+def test_a_grid_over_later_steps_runs_the_factorisation_once_per_fold(task, tmp_path, monkeypatch):
+    X, y, _ = task
+    calls = []
+    for name in ("fit", "_transform"):
+
+        def counted(*args, name=name, method=getattr(ConvolutiveNMFSC, name)):  # noqa: B008
+            calls.append(name)
+            return method(*args)
+
+        monkeypatch.setattr(ConvolutiveNMFSC, name, counted)
+    grid = GRID | {"aibquantizer__n_clusters": [8, 16], "hactransformer__lags": [(2,), (2, 3)]}
+    GridSearchCV(paper_pipeline(memory=str(tmp_path)), grid, cv=SequenceKFold(2), refit=False).fit(
+        X, y
+    )
+    assert (calls.count("fit"), calls.count("_transform")) == (2, 4)
+
+
+def test_only_the_diagnostics_see_test_labels():
+    corpus = make_articulatory_corpus(8, dropout=0.02, random_state=0)
+    test = make_articulatory_corpus(2, dropout=0.02, random_state=1)
+    reversed_labels = [Labels(labels.times, labels.names[::-1]) for labels in test.labels]
+    rows = compare_systems(corpus, test, n_jobs=1)
+    others = compare_systems(corpus, replace(test, labels=reversed_labels), n_jobs=1)
+    assert len(rows) == 9
+    for row, other in zip(rows, others, strict=True):
+        leaks = row.name.startswith("test labels")
+        assert np.array_equal(row.predictions, other.predictions) != leaks
+        assert row.diagnostic or not leaks
+
+
+def write_corpus(folder, X, y, groups):
+    folder.mkdir()
+    for group in groups:
+        np.save(folder / f"s{group}.npy", X.sequences[group])
+        rows = zip(X.bounds[X.groups == group] / 100, y[X.groups == group], strict=True)
+        (folder / f"s{group}.lab").write_text("".join(f"{a} {b} {c}\n" for (a, b), c in rows))
+    return str(folder)
+
+
+@pytest.fixture
+def folders(task, tmp_path):
+    X, y, _ = task
+    return [write_corpus(tmp_path / n, X, y, g) for n, g in (("a", range(9)), ("b", (9, 10, 11)))]
+
+
+OPTIONS = ["--rate", "100", "--jobs", "1"]
+
+
+@pytest.mark.parametrize("recipe", ["paper", "best"])
+@pytest.mark.parametrize("held_out", [True, False])
+def test_json_has_a_label_for_each_row(task, folders, capsys, recipe, held_out):
+    X, y, _ = task
+    protocol = ["--test", folders[1]] if held_out else ["--folds", "3"]
+    assert main(["phones", folders[0], *protocol, "--recipe", recipe, "--json", *OPTIONS]) == 0
+    result, groups = json.loads(capsys.readouterr().out), (9, 10, 11) if held_out else range(9)
+    assert set(result["predictions"]) == {f"s{group}" for group in groups}
+    right = [y[X.groups == group] == result["predictions"][f"s{group}"] for group in groups]
+    assert result["accuracy"] == pytest.approx(np.mean(right)) and np.mean(right) > 0.85
+
+
+def test_the_table_and_figures_of_a_corpus_without_audio(folders, tmp_path, capsys):
+    pytest.importorskip("matplotlib")
+    assert (
+        main(["phones", folders[0], "--folds", "2", "--plot", str(tmp_path / "f"), *OPTIONS]) == 0
+    )
+    results, diagnostics = capsys.readouterr().out.split("NOT results")
+    assert "best recipe" in results and "MFCC" not in results and "test labels" not in results
+    assert "test labels in the factorisation, shuffled" in diagnostics
+    assert len(list((tmp_path / "f").glob("*.png"))) == 5
+
+
+def test_too_few_recordings_for_the_folds(folders, capsys):
+    assert main(["phones", folders[1], *OPTIONS]) == 1
+    assert "3 recordings for 5 folds" in capsys.readouterr().err
+
+
+def test_the_default_run_needs_no_extra():
+    script = """
+import sys
+class WithoutExtras:
+    def find_spec(name, *_):
+        if name in ("librosa", "soundfile", "pandas", "praatio", "matplotlib", "rich"):
+            raise ModuleNotFoundError(name)
+sys.meta_path.insert(0, WithoutExtras)
+from skprim.cli import main, phones
+phones._SIMULATED_SENTENCES = 4
+sys.exit(main(["phones", "--folds", "2", "--jobs", "1"]))
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    assert "SIMULATED" in run.stdout and "best recipe" in run.stdout
+
+
+def test_best_recipe_on_real_articulography(data_dir):
+    files = [
+        data_dir / "ema-words" / f"ArticularyWordRecognition_{s}.ts" for s in ("TRAIN", "TEST")
+    ]
+    (train, y), (test, y_test) = map(read_ts, files)
+    assert best_pipeline().fit(np.float32(train), y).score(np.float32(test), y_test) >= 296 / 300

@@ -1,0 +1,202 @@
+"""The factorisers' mathematics: updates, descent, optimality and constraints."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.optimize import minimize
+
+from skprim import ConvolutiveCoder, ConvolutiveNMF, ConvolutiveNMFSC
+from skprim._kernels import hoyer
+from skprim._solvers import blocks
+from skprim._solvers.convolution import anchor_lag
+from skprim._solvers.fitting import Fit
+from skprim._solvers.hoyer import HoyerFit, Labels
+from skprim._solvers.problem import Objective, Problem
+from skprim._utils.threads import Threads
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    """Cut sequences at 512 frames, so that modest inputs cross the cuts."""
+    monkeypatch.setattr(blocks, "_BLOCK_VALUES", 1)
+
+
+def make_problem(seed, n_frames=60, missing=0.0, shape=(4, 5, 6)):
+    rng = np.random.default_rng(seed)
+    atoms = rng.random(shape) ** 2 + 0.01
+    H = rng.random((n_frames, shape[0])) * (rng.random((n_frames, shape[0])) < 0.2)
+    X = reference.reconstruct(H, atoms, 0) + rng.uniform(0.05, 0.5, (n_frames, shape[2]))
+    X[rng.random(X.shape) < missing] = np.nan
+    return X, atoms, rng
+
+
+def gradient(X, H, atoms, lag, beta):
+    model = reference.reconstruct(H, atoms, lag)
+    return reference.correlate(np.nan_to_num((model - X) * model ** (beta - 2.0)), atoms, lag)
+
+
+@pytest.mark.parametrize("beta", [0, 0.5, 1, 1.5, 2, 3])
+@pytest.mark.parametrize(
+    ("anchor", "n_frames", "missing"), [("onset", 40, 0), ("center", 1100, 0.1)]
+)
+def test_multiplicative_iteration_is_the_textbook_one(beta, anchor, n_frames, missing):
+    X, atoms, rng = make_problem(0, n_frames, missing)
+    H, lag, seen = rng.random((n_frames, 4)), anchor_lag(anchor, 5), ~np.isnan(X)
+    model = ConvolutiveNMF(4, 5, beta, solver="mu", init=atoms, anchor=anchor, max_iter=1, tol=0)
+    model.fit(X, initial_activations=H)
+
+    def parts():
+        current = reference.reconstruct(H, atoms, lag)
+        return np.nan_to_num(X) * current ** (beta - 2.0), seen * current ** (beta - 1.0)
+
+    power = 1 / (2 - beta) if beta < 1 else 1 / (beta - 1) if beta > 2 else 1
+    up, down = (reference.atom_products(H, part, 5, lag) for part in parts())
+    atoms = atoms * (up / down) ** power
+    up, down = (reference.correlate(part, atoms, lag) for part in parts())
+    H = H * (up / down) ** power
+    assert_allclose(model.components_, atoms / np.linalg.norm(atoms, axis=(1, 2), keepdims=True))
+    loss = reference.divergence(X, reference.reconstruct(H, atoms, lag), beta)
+    assert model.reconstruction_err_ == pytest.approx(np.sqrt(2 * loss), rel=1e-8)
+
+
+@pytest.mark.parametrize("beta", [1, 2])
+@pytest.mark.parametrize("alpha", [0, 0.3, np.array([0.0, 0.1, 1.0, 0.5])])
+@pytest.mark.parametrize(
+    ("anchor", "n_frames", "missing"), [("onset", 50, 0), ("center", 3, 0), ("center", 1100, 0.2)]
+)
+def test_coder_meets_the_optimality_conditions(beta, alpha, anchor, n_frames, missing):
+    X, atoms, _ = make_problem(1, n_frames, missing)
+    H = ConvolutiveCoder(atoms, beta, alpha, anchor=anchor, tol=1e-14, max_iter=5000).transform(X)
+    slope = gradient(X, H, atoms, anchor_lag(anchor, 5), beta) + alpha
+    assert H.min() >= 0
+    assert slope.min() > -1e-4
+    assert np.abs(slope[H > 0]).max() < 1e-4
+
+
+@pytest.mark.parametrize("beta", [1, 2])
+def test_default_stopping_is_near_the_optimum(beta):
+    X, atoms, _ = make_problem(2, 200, shape=(30, 8, 10))
+
+    def objective(**options):
+        coder = ConvolutiveCoder(atoms, beta, 0.5, **options)
+        H = coder.transform(X)
+        return reference.divergence(X, coder.inverse_transform(H), beta) + 0.5 * H.sum()
+
+    assert objective() < 1.001 * objective(tol=1e-12, max_iter=5000)
+
+
+@pytest.mark.parametrize(("beta", "solver"), [(2, "cd"), (1, "cd"), (2, "mu")])
+def test_smoothness_penalty_is_minimised(beta, solver):
+    X, atoms, _ = make_problem(3, 600)
+    model = ConvolutiveNMF(4, 5, beta, 0.1, atoms, smoothness=2.0, solver=solver, max_iter=1, tol=0)
+    H = model.fit(X).set_params(max_iter=1500).transform(X)
+    steps = np.pad(np.diff(H, axis=0), [(1, 1), (0, 0)])
+    slope = gradient(X, H, atoms, 2, beta) + 0.1 - 2.0 * np.diff(steps, axis=0)
+    assert np.abs(np.minimum(slope, H)).max() < (1e-5 if solver == "cd" else 0.02)
+
+
+def objectives(model, X, y=None):
+    """Each iteration's objective, penalties and label rows included."""
+    found = []
+
+    def record(fit, is_last, iterate):
+        iterate(fit, is_last)
+        found.append(fit.objective)
+
+    with pytest.MonkeyPatch.context() as patch:
+        iterate = Fit.iterate
+        patch.setattr(Fit, "iterate", lambda fit, is_last: record(fit, is_last, iterate))
+        model.set_params(max_iter=25, tol=0, random_state=0).fit(X, y)
+    return np.array(found)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "model",
+    [
+        ConvolutiveNMF(3, 4),
+        ConvolutiveNMF(9, 1),
+        ConvolutiveNMF(3, 40),
+        ConvolutiveNMF(3, 4, alpha=0.2, smoothness=0.5),
+        ConvolutiveNMF(3, 4, 1),
+        ConvolutiveNMF(3, 4, 1, 0.2),
+        ConvolutiveNMF(3, 4, 0, 0.2),
+        ConvolutiveNMF(3, 4, 2, 0.2, solver="mu"),
+        ConvolutiveNMFSC(3, 4, label_weight=0),
+        ConvolutiveNMFSC(5, 4),
+    ],
+    ids=str,
+)
+def test_objective_never_rises(model, seed):
+    X, _, rng = make_problem(seed, 700, missing=0.1 * (seed % 2))
+    found = objectives(
+        model, [X[:600], X[600:698], X[698:]], [rng.integers(3, size=n) for n in (600, 98, 2)]
+    )
+    assert np.all(np.diff(found) <= 1e-9 * found[0])
+    assert found[-1] < found[0]
+
+
+def test_fitted_atoms_are_stationary():
+    X, _, _ = make_problem(4, 600)
+    model = ConvolutiveNMF(2, 3, prefer_events=False, n_init=1, tol=1e-11, random_state=0).fit(X)
+    H = model.transform(X)
+    slope = reference.atom_products(H, model.inverse_transform(H) - X, 3, 1)
+    assert np.abs(np.minimum(slope, model.components_)).max() < 0.01
+
+
+@pytest.mark.parametrize("sparseness", [0, 0.2, 0.65, 0.95, 1])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_sparseness_is_exact_in_every_sequence(sparseness, dtype):
+    X = make_problem(5, 1300)[0].astype(dtype)
+    sequences = [X[:1200], X[1200:1297], X[1297:]]
+    model = ConvolutiveNMFSC(5, 4, sparseness, max_iter=5, tol=0, random_state=0)
+    for H in model.fit_transform(sequences):
+        assert H.min() >= 0
+        assert_allclose(reference.hoyer_sparseness(H.astype(float)), sparseness, atol=2e-4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_projection_is_the_nearest_point(seed):
+    rng = np.random.default_rng(seed)
+    V, H = rng.normal(0.3, 1, (12, 1)), np.zeros((12, 1))
+    offsets, active, zero = np.array([0, 12]), np.array([True]), np.zeros(1)
+    hoyer.project_sequences(V, offsets, active, np.zeros((1, 4, 1)), 0.5, zero, zero, H, H.copy())
+
+    constraint = {"type": "eq", "fun": lambda h: reference.hoyer_sparseness(h) - 0.5}
+    nearest = minimize(
+        lambda h: np.sum((h - V[:, 0]) ** 2),
+        np.abs(V[:, 0]),
+        bounds=[(0, None)] * 12,
+        constraints=constraint,
+        tol=1e-12,
+    )
+    assert_allclose(H[:, 0], nearest.x, atol=1e-4)
+
+
+@pytest.mark.parametrize("anchor", ["onset", "center"])
+def test_label_rows_are_an_identity_basis_at_every_lag(anchor):
+    X, atoms, rng = make_problem(6, 700)
+    codes, lag = rng.integers(-1, 3, 700), anchor_lag(anchor, 5)
+    problem = Problem(X, np.array([0, 700]), atoms.shape, lag, Objective(), Threads(1), 1.0)
+    fit = HoyerFit(problem, atoms, 0.5, Labels(codes, 3, 2.0))
+    basis = np.broadcast_to(np.eye(3)[[0, 1, 2, 0], None], (4, 5, 3))
+    rows = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(3))
+    stacked, all_atoms = np.hstack([X, 2 * rows]), np.concatenate([atoms, 2 * basis], axis=2)
+    model = reference.reconstruct(fit.H, all_atoms, lag)
+    assert fit.objective == pytest.approx(reference.divergence(stacked, model, 2))
+
+    group = fit.groups[0]
+    block = group.problem.layout.blocks[0]
+    descent, _ = group.gradient(problem.convolution(atoms), block, fit.H, problem.data(block))
+    expected = -gradient(stacked, fit.H, all_atoms, lag, 2)
+    assert_allclose(descent[block.owned], expected[block.owned], atol=1e-9)
+
+
+@pytest.mark.parametrize("model", [ConvolutiveNMF(3, 4), ConvolutiveNMFSC(3, 4)], ids=str)
+def test_threads_change_nothing(model):
+    X = make_problem(7, 3000)[0].astype(np.float32)
+    sequences = [X[:2200], *np.split(X[2200:], 8)]
+    model.set_params(max_iter=4, tol=0, random_state=0)
+    one, three = (np.vstack(model.set_params(n_jobs=n).fit_transform(sequences)) for n in (1, 3))
+    assert_array_equal(one, three)
