@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 
 from skprim._core.batch import is_one_sequence
+from skprim._core.estimator import Estimator
 
 
-class _TableOutput(TransformerMixin, BaseEstimator):
+class _TableOutput(TransformerMixin, Estimator):
     """Holds the `transform` that scikit-learn wraps to honour `set_output`."""
 
     def transform(self, X: Any) -> Any:

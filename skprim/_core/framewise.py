@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch
+from skprim._core.typing import Frames, Targets
+from skprim._utils.checks import ESTIMATOR, Rules
 
 
 def _dense(frames: Any) -> np.ndarray:
@@ -42,11 +44,14 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
     array([[1.]])
     """
 
+    _rules: ClassVar[Rules] = {"transformer": ESTIMATOR}
+
     def __init__(self, transformer: Any) -> None:
         self.transformer = transformer
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Fit a clone of the transformer on the frames of `X`."""
+        self._check_params()
         batch = self._check(X, reset=True)
         self.transformer_ = clone(self.transformer)
         # A Pipeline's own tags do not say that one of its steps needs labels.
@@ -63,7 +68,7 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
             self.transformer_.fit(self._protected(batch), None)
         return self
 
-    def _check(self, X: Any, reset: bool) -> Batch:
+    def _check(self, X: Frames, reset: bool) -> Batch:
         # The wrapped transformer decides about NaN.
         return check_batch(self, X, reset=reset, allow_nan=True)
 
@@ -73,13 +78,13 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
         frames.flags.writeable = False
         return frames
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
         batch = self._check(X, reset=False)
         return batch.wrap(_dense(self.transformer_.transform(self._protected(batch))))
 
     @available_if(lambda self: hasattr(self.transformer, "inverse_transform"))
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: Frames) -> Any:
         """Undo the transformer, and return the same kind of object as `X`."""
         check_is_fitted(self)
         batch = check_batch(None, X, allow_nan=True)

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import Batch, check_batch
+from skprim._core.estimator import Estimator
 from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.checks import check_count
 from skprim._utils.limits import check_memory
@@ -21,7 +22,7 @@ from skprim.features._intervals import channel_names, check_frame_counts, interv
 _BYTES_PER_COLUMN = 512
 
 
-class HACTransformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class HACTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Count, in each interval, how often code ``m`` is followed by code ``n`` at each lag.
 
     The row also counts single codes, so an interval shorter than every lag is still described.

@@ -7,11 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import check_batch
+from skprim._core.estimator import Estimator
 from skprim._kernels.pooling import span_means
 from skprim._utils.checks import check_count
 from skprim._utils.limits import check_memory
@@ -20,7 +21,7 @@ from skprim.features._intervals import channel_names, check_frame_counts, interv
 _CHUNK_VALUES = 2**20
 
 
-class SegmentPooler(TransformerMixin, BaseEstimator):
+class SegmentPooler(TransformerMixin, Estimator):
     """Average the frames over equal parts of each interval, and over spans on either side.
 
     A list or 3-D array gives a row per sequence, and a 2-D array a row per frame. NaN is left

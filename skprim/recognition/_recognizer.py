@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import check_batch, is_one_sequence
+from skprim._core.estimator import Estimator
 from skprim._core.segments import Segments
 from skprim.recognition._grammar import Decoding, Grammar, Words, as_words, grid_grammar
 from skprim.recognition._scoring import keyword_accuracy
@@ -61,7 +62,7 @@ def naming_utterance(index: int) -> Iterator[None]:
         raise ValueError(f"Utterance {index}: {error}") from None
 
 
-class Recognizer(BaseEstimator):
+class Recognizer(Estimator):
     """Subclasses define `fit` and `_log_likelihoods`, and set `grammar_` and `stay_`."""
 
     grammar: Grammar | None

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import clone
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from skprim._core.estimator import Estimator
 from skprim._core.segments import Segments
 from skprim._utils.checks import check_count, check_real
 from skprim._utils.threads import Threads
@@ -39,7 +40,7 @@ class Factors(NamedTuple):
         return soft_masks(self.activations, self.atoms, is_speech)[True]
 
 
-class SpeechSeparator(BaseEstimator):
+class SpeechSeparator(Estimator):
     """Explain each utterance with speech atoms, and noise atoms cut from the sound around it.
 
     The loss is Kullback-Leibler with an L1 penalty. A recording without context is explained
