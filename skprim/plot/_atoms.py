@@ -7,12 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from skprim.plot._display import (
+    PLAIN,
     Display,
     Tiles,
     check_atoms,
     check_names,
     colors,
     draw_lines,
+    name_lines,
     peak_scaled,
 )
 
@@ -97,11 +99,13 @@ class AtomsDisplay(Display):
             heights = np.unique(tiles.corners[:, 1])[:, None] + (
                 (np.arange(n_features) + 0.5) / n_features
             )
-            self.ax_.set_yticks(heights.ravel(), self.feature_names * tiles.n_rows, fontsize=6)
+            self.ax_.set_yticks(
+                heights.ravel(), self.feature_names * tiles.n_rows, fontsize=6, **PLAIN
+            )
             self.ax_.tick_params(length=0)
         else:
             names = self.feature_names or range(n_features)
-            self.ax_.set_ylabel(f"Channels: {names[0]} (bottom) to {names[-1]} (top)")
+            self.ax_.set_ylabel(f"Channels: {names[0]} (bottom) to {names[-1]} (top)", **PLAIN)
 
     def _trajectories(self, tiles: Tiles, atoms: np.ndarray) -> None:
         if atoms.shape[1] == 1:
@@ -113,8 +117,10 @@ class AtomsDisplay(Display):
         palette = colors(n_features)
         draw_lines(self.ax_, lines, colors=palette, linewidths=0.7 * tiles.inches)
         if n_features <= 20:
-            for name, color in zip(self.feature_names or range(n_features), palette, strict=True):
-                self.ax_.plot([], [], color=color, label=str(name))
-            self.ax_.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7, frameon=False)
+            handles = [self.ax_.plot([], [], color=color)[0] for color in palette]
+            names = self.feature_names or range(n_features)
+            name_lines(
+                self.ax_, handles, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7
+            )
         else:
             self.ax_.set_ylabel("Channels: first (blue) to last (red)")

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim.plot._display import Display, name_ticks
+from skprim.plot._display import PLAIN, Display, name_lines, name_ticks
 
 
 class InformationCurveDisplay(Display):
@@ -81,11 +81,15 @@ class AccuracyCurveDisplay(Display):
     def plot(self, ax: Any = None) -> Self:
         """Draw the curves, in percent."""
         ax = self._open(ax)
-        for name, accuracy in self.accuracies.items():
+        lines = []
+        for accuracy in self.accuracies.values():
             percent = 100 * np.broadcast_to(accuracy, self.values.shape)
-            ax.plot(self.values, percent, "o-" if np.ndim(accuracy) else "--", ms=4, label=name)
+            lines += ax.plot(self.values, percent, "o-" if np.ndim(accuracy) else "--", ms=4)
         if self.values.dtype.kind in "iu":
             name_ticks(ax.xaxis, None)
-        ax.set(xlabel=self.xlabel, ylabel="Accuracy (%)")
-        ax.legend(frameon=False)
+        elif self.values.dtype.kind in "UO":
+            name_ticks(ax.xaxis, self.values)
+        ax.set_xlabel(self.xlabel, **PLAIN)
+        ax.set_ylabel("Accuracy (%)")
+        name_lines(ax, lines, self.accuracies)
         return self

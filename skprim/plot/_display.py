@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 
 from skprim._utils.optional import require
+from skprim.io._files import replacing
 
 # More names than this along an axis cannot be read.
 MAX_NAMES = 50
 # About the pixels in a figure's width.
 _MAX_PIXELS = 1000
+# For users' names, which may hold "$" or "_".
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def pyplot() -> Any:
@@ -27,9 +30,12 @@ class Display:
     ax_: Any
 
     def save(self, path: str | Path) -> None:
-        """Write the figure to a file, making its folder if need be, and close it."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        self.figure_.savefig(path, dpi=150)
+        """Write the figure to a file, making its folder if need be, and close it.
+
+        The suffix chooses the format. If the write fails, an earlier file stays whole.
+        """
+        with replacing(path) as partial:
+            self.figure_.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=150)
         pyplot().close(self.figure_)
 
     def _open(self, ax: Any, size: tuple[float, float] = (6, 4)) -> Any:
@@ -61,7 +67,15 @@ def name_ticks(axis: Any, names: Any, rotation: float = 0) -> None:
     else:
         ticks = np.arange(0, len(names), -(-len(names) // MAX_NAMES))
         size = 8 if len(ticks) <= 20 else 6
-        axis.set_ticks(ticks, [str(names[i]) for i in ticks], fontsize=size, rotation=rotation)
+        labels = [str(names[i]) for i in ticks]
+        axis.set_ticks(ticks, labels, fontsize=size, rotation=rotation, **PLAIN)
+
+
+def name_lines(ax: Any, handles: Any, names: Any, **style: Any) -> None:
+    """Add a legend. The names are set afterwards, as it would drop one that starts with "_"."""
+    legend = ax.legend(handles, ["name"] * len(handles), frameon=False, **style)
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set(text=str(name), **PLAIN)
 
 
 def time_unit(frame_rate: float | None) -> tuple[float, str]:
@@ -107,7 +121,7 @@ def show_intervals(ax: Any, bounds: np.ndarray, labels: Any) -> None:
     if len(bounds) <= 2 * MAX_NAMES:
         crowded = sum(len(str(label)) + 1 for label in labels) > 90
         top = ax.secondary_xaxis("top")
-        top.set_ticks(np.mean(bounds, axis=1), [str(label) for label in labels])
+        top.set_ticks(np.mean(bounds, axis=1), [str(label) for label in labels], **PLAIN)
         top.tick_params(length=0, labelsize=7 if crowded else 9, labelrotation=90 * crowded)
 
 
@@ -133,8 +147,8 @@ class Tiles:
         draw_lines(ax, self.corners[:, None] + square, colors="0.75", linewidths=0.6)
         for i, (x, y) in enumerate(self.corners):
             name = str(i) if names is None else names[i]
-            size = min(10, 4 + 4 * self.inches)
-            ax.text(x + 0.5, y + 1.02, name, ha="center", va="bottom", size=size, in_layout=False)
+            style = {"size": min(10, 4 + 4 * self.inches), "in_layout": False, **PLAIN}
+            ax.text(x + 0.5, y + 1.02, name, ha="center", va="bottom", **style)
         low, high = self.corners.min(axis=0) - 0.02, self.corners.max(axis=0) + 1
         ax.set(xlim=(low[0], high[0] + 0.02), ylim=(low[1], high[1] + 0.2), xticks=[], yticks=[])
         ax.spines[:].set_visible(False)

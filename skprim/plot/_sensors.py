@@ -9,7 +9,15 @@ from typing import Any, Self
 import numpy as np
 
 from skprim._core.batch import check_batch
-from skprim.plot._display import Display, Tiles, check_atoms, check_names, colors, draw_lines
+from skprim.plot._display import (
+    Display,
+    Tiles,
+    check_atoms,
+    check_names,
+    colors,
+    draw_lines,
+    name_lines,
+)
 
 # The largest movement of an atom, as a share of its tile.
 _REACH = 0.14
@@ -96,11 +104,13 @@ class SensorPathsDisplay(Display):
         tiles.frame(ax, self.atom_names)
         paths, palette = self._paths() + tiles.corners[:, None, None], colors(len(self.sensors))
         draw_lines(ax, np.concatenate(paths), colors=palette, linewidths=0.8 * tiles.inches)
-        for i, name in enumerate(self.sensors):
-            ax.scatter(*paths[:, i, -1].T, s=4 * tiles.inches**2, color=palette[i], label=name)
+        dots = [
+            ax.scatter(*paths[:, i, -1].T, s=4 * tiles.inches**2, color=color)
+            for i, color in enumerate(palette)
+        ]
         ax.set_aspect("equal")
-        legend = {"fontsize": 8, "frameon": False, "markerscale": 2.5 / tiles.inches}
-        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), **legend)
+        style = {"fontsize": 8, "markerscale": 2.5 / tiles.inches}
+        name_lines(ax, dots, self.sensors, loc="center left", bbox_to_anchor=(1, 0.5), **style)
         return self
 
     def _paths(self) -> np.ndarray:

@@ -97,6 +97,43 @@ def test_information_curve_marks_the_cut_on_given_axes():
     assert_allclose(ax.lines[1].get_xydata(), [[4, quantizer.information_[-4] / np.log(2)]])
 
 
+ODD = ["$x_$", "_tip"]
+ATOMS = np.ones((2, 3, 2))
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD, atom_names=ODD).plot(),
+        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD).plot(kind="trajectories"),
+        lambda: plot.AtomsDisplay(np.ones((1, 2, 80)), feature_names=ODD * 40).plot(),
+        lambda: plot.SensorPathsDisplay(ATOMS, dict.fromkeys(ODD, (0, 1))).plot(),
+        lambda: plot.FactorizationDisplay(
+            ATOMS[0], ATOMS, ATOMS[0], bounds=[[0, 1], [1, 3]], labels=ODD, feature_names=ODD
+        ).plot(),
+        lambda: plot.ReconstructionErrorDisplay(np.eye(2), classes=ODD, feature_names=ODD).plot(),
+        lambda: plot.LabelMatrixDisplay(ATOMS, classes=ODD, atom_names=ODD).plot(),
+        lambda: plot.AccuracyCurveDisplay(ODD, dict.fromkeys(ODD, 1), xlabel=ODD[0]).plot(),
+    ],
+)
+def test_names_stay_text(draw):
+    figure = draw().figure_
+    figure.draw_without_rendering()  # raises if "$x_$" is taken for maths
+    shown = " ".join(text.get_text() for text in figure.findobj(plt.Text))
+    assert all(name in shown for name in ODD)
+
+
+def test_a_failed_write_leaves_the_earlier_figure(tmp_path):
+    path = tmp_path / "atoms.svg"
+    path.write_text("earlier")
+    display = plot.AtomsDisplay(ATOMS).plot()
+    display.figure_.set_layout_engine("none")
+    display.ax_.set_title("$x_$")
+    with pytest.raises(ValueError, match="x_"):
+        display.save(path)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
 def test_mistakes_are_named(monkeypatch):
     with pytest.raises(ValueError, match="3 feature_names"):
         plot.AtomsDisplay(np.ones((1, 2, 4)), feature_names=NAMES[:3])
