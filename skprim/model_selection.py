@@ -10,6 +10,7 @@ from sklearn.model_selection import BaseCrossValidator, KFold
 
 from skprim._core.batch import is_one_sequence
 from skprim._core.segments import Segments
+from skprim._core.typing import Frames, Seed
 
 
 class SequenceKFold(BaseCrossValidator):
@@ -24,6 +25,10 @@ class SequenceKFold(BaseCrossValidator):
     random_state : int, RandomState or None, default=None
         Seeds the shuffle.
 
+    See Also
+    --------
+    sklearn.model_selection.GroupKFold : The same for rows whose groups you pass yourself.
+
     Examples
     --------
     >>> import numpy as np
@@ -34,7 +39,7 @@ class SequenceKFold(BaseCrossValidator):
     """
 
     def __init__(
-        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Any = None
+        self, n_splits: int = 5, *, shuffle: bool = False, random_state: Seed = None
     ) -> None:
         self.n_splits = n_splits
         self.shuffle = shuffle
@@ -45,7 +50,7 @@ class SequenceKFold(BaseCrossValidator):
         return KFold(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
 
     def split(
-        self, X: Any, y: Any = None, groups: Any = None
+        self, X: Frames, y: Any = None, groups: Any = None
     ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield the training and test indices of each fold.
 
@@ -63,7 +68,7 @@ class SequenceKFold(BaseCrossValidator):
                     "SequenceKFold cannot tell which rows of a 2-D array share a sequence. "
                     "Pass Segments or a list of sequences, or give groups."
                 )
-            groups = X.groups if isinstance(X, Segments) else np.arange(len(X))
+            groups = X.groups if isinstance(X, Segments) else np.arange(len(X))  # type: ignore[arg-type]
         elif isinstance(X, Segments):
             _check_nested(X.groups, groups)
         units, unit_of = np.unique(groups, return_inverse=True)

@@ -33,6 +33,15 @@ def test_joblib_workers_share_the_cores(backend, monkeypatch):
     assert sum(counts) <= max(2, joblib.cpu_count())
 
 
+def test_parallel_config_sets_the_default(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    for n_jobs in (1, 3):
+        with joblib.parallel_config(n_jobs=n_jobs):
+            assert (thread_count(None), thread_count(2)) == (n_jobs, 2)
+    with joblib.parallel_config(backend="threading"):
+        assert thread_count(None) == joblib.cpu_count()
+
+
 def test_one_task_starts_no_thread():
     with Threads(4) as threads:
         assert threads.map(lambda _: threading.active_count(), [0]) == [threading.active_count()]

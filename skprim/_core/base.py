@@ -8,12 +8,13 @@ from sklearn.base import TransformerMixin
 
 from skprim._core.batch import is_one_sequence
 from skprim._core.estimator import Estimator
+from skprim._core.typing import Frames, Targets
 
 
 class _TableOutput(TransformerMixin, Estimator):
     """Holds the `transform` that scikit-learn wraps to honour `set_output`."""
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Frames) -> Any:
         return self._transform(X)
 
 
@@ -23,7 +24,7 @@ class _AnyOutput:
     _transform: Any
     fit: Any
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Frames) -> Any:
         """Transform each sequence.
 
         Parameters
@@ -38,7 +39,7 @@ class _AnyOutput:
         """
         return _TableOutput.transform(self, X) if is_one_sequence(X) else self._transform(X)  # type: ignore[arg-type]
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+    def fit_transform(self, X: Frames, y: Targets | None = None, **fit_params: Any) -> Any:
         """Return ``fit(X, y, **fit_params).transform(X)``: `y` acts only through the fit."""
         return self.fit(X, y, **fit_params).transform(X)
 

@@ -6,6 +6,7 @@ import warnings
 from typing import Any, ClassVar
 
 from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
 
 from skprim import __version__
 from skprim._utils.checks import Rules
@@ -25,6 +26,11 @@ class Estimator(BaseEstimator):
             rules |= vars(cls).get("_rules", {})
         for name, rule in rules.items():
             rule.check(getattr(self, name), name)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True  # `check_batch` makes it dense where that is needed
+        return tags
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_skprim_version": __version__}

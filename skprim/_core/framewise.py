@@ -5,20 +5,15 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy import sparse
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
-from skprim._core.batch import Batch, check_batch
+from skprim._core.batch import Batch, check_batch, dense
 from skprim._core.typing import Frames, Targets
 from skprim._utils.checks import ESTIMATOR, Rules
-
-
-def _dense(frames: Any) -> np.ndarray:
-    return frames.toarray() if sparse.issparse(frames) else np.asarray(frames)
 
 
 class Framewise(MetaEstimatorMixin, FrameTransformer):
@@ -34,6 +29,10 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
     ----------
     transformer_ : transformer
         The fitted clone.
+
+    See Also
+    --------
+    skprim.Segments : Intervals that keep their sequences as context.
 
     Examples
     --------
@@ -62,7 +61,7 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
             if hasattr(part, "__sklearn_tags__") and not isinstance(part, type)
         )
         if supervised and y is not None:
-            classes, codes = batch.frame_labels(y)
+            classes, codes = batch.frame_labels(y, continuous=True)
             self.transformer_.fit(batch.frames[codes >= 0], classes[codes[codes >= 0]])
         else:
             self.transformer_.fit(self._protected(batch), None)
@@ -81,14 +80,14 @@ class Framewise(MetaEstimatorMixin, FrameTransformer):
     def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
         batch = self._check(X, reset=False)
-        return batch.wrap(_dense(self.transformer_.transform(self._protected(batch))))
+        return batch.wrap(dense(self.transformer_.transform(self._protected(batch))))
 
     @available_if(lambda self: hasattr(self.transformer, "inverse_transform"))
     def inverse_transform(self, X: Frames) -> Any:
         """Undo the transformer, and return the same kind of object as `X`."""
         check_is_fitted(self)
         batch = check_batch(None, X, allow_nan=True)
-        return batch.wrap(_dense(self.transformer_.inverse_transform(self._protected(batch))))
+        return batch.wrap(dense(self.transformer_.inverse_transform(self._protected(batch))))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the wrapped transformer's names for its output channels."""

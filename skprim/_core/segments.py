@@ -9,31 +9,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.sparse import issparse
 
+from skprim._core.sequences import as_table, column_names, stack_sequences
 from skprim._utils.arrays import concatenated_ranges, offsets_of
-
-
-def stack_sequences(sequences: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the frames of all sequences, end to end, and the offset of each sequence."""
-    if isinstance(sequences, np.ndarray) and sequences.ndim == 3 and sequences.size:
-        n_sequences, n_frames, n_features = sequences.shape
-        return sequences.reshape(-1, n_features), offsets_of([n_frames] * n_sequences)
-    arrays = [np.asarray(sequence) for sequence in sequences]
-    if not arrays:
-        raise ValueError("There are no sequences. Pass at least one.")
-    for i, array in enumerate(arrays):
-        if array.ndim != 2 or array.size == 0:
-            raise ValueError(
-                f"Sequence {i} has shape {array.shape}. Pass a list of non-empty "
-                "(n_frames, n_features) arrays; for a single sequence x, pass [x]."
-            )
-        if array.shape[1] != arrays[0].shape[1]:
-            raise ValueError(
-                f"Sequence {i} has {array.shape[1]} channels, but sequence 0 has "
-                f"{arrays[0].shape[1]}. Give every sequence the same channels, with time first."
-            )
-    frames = arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
-    return frames, offsets_of([len(array) for array in arrays])
 
 
 def _check_bounds(intervals: ArrayLike, index: int, n_frames: int) -> np.ndarray:
@@ -67,15 +46,18 @@ class Segments:
     Parameters
     ----------
     sequences : list of arrays of shape (n_frames, n_features), or a 3-D array
-        The recordings, time first.
+        The recordings, time first. Data frames are matched by their columns' names, masked
+        values become NaN, and sparse matrices stay sparse.
     intervals : list of integer arrays of shape (n_intervals, 2), default=None
         For each sequence, the ``[start, stop)`` frames of its intervals.
         None makes each sequence one interval.
 
     Attributes
     ----------
-    frames : ndarray of shape (total_frames, n_features)
+    frames : ndarray or CSR array of shape (total_frames, n_features)
         All sequences, end to end.
+    channels : tuple of str, or None
+        The columns' names, if the sequences were data frames.
     offsets : ndarray of shape (n_sequences + 1,)
         Sequence ``i`` is ``frames[offsets[i]:offsets[i + 1]]``.
     sequence_ids : ndarray of shape (n_sequences,)
@@ -84,6 +66,14 @@ class Segments:
         Which of this object's sequences holds each interval.
     bounds : ndarray of shape (n_intervals, 2)
         ``[start, stop)`` of each interval within its sequence.
+    covered : boolean ndarray of shape (total_frames,)
+        The frames inside any of the intervals first given. Subsets keep these, so an interval
+        that was left out is not mistaken for background.
+
+    See Also
+    --------
+    skprim.SequenceKFold : Splits intervals without splitting their sequences.
+    skprim.SegmentPooler, skprim.HACTransformer : Turn each interval into a row of features.
 
     Examples
     --------
@@ -97,7 +87,7 @@ class Segments:
     """
 
     def __init__(self, sequences: Any, intervals: Iterable[ArrayLike] | None = None) -> None:
-        self.frames, self.offsets = stack_sequences(sequences)
+        self.frames, self.offsets, self.channels = stack_sequences(sequences)
         lengths = np.diff(self.offsets)
         per_sequence = [[[0, n]] for n in lengths] if intervals is None else list(intervals)
         if len(per_sequence) != len(lengths):
@@ -109,6 +99,7 @@ class Segments:
         self.sequence_ids = np.arange(len(lengths))
         self.sequence_index = np.repeat(self.sequence_ids, [len(each) for each in bounds])
         self.bounds = np.concatenate(bounds)
+        self.covered = self.frame_intervals() >= 0
 
     @property
     def shape(self) -> tuple[int]:
@@ -137,7 +128,7 @@ class Segments:
 
     def frame_intervals(self) -> np.ndarray:
         """Return each frame's interval, or -1. Where intervals overlap, the later one counts."""
-        index = np.full(len(self.frames), -1)
+        index = np.full(self.offsets[-1], -1)
         rows = concatenated_ranges(self.flat_bounds[:, 0], self.durations)
         np.maximum.at(index, rows, np.repeat(np.arange(len(self)), self.durations))
         return index
@@ -151,18 +142,18 @@ class Segments:
             Must match this object frame for frame.
         """
         if getattr(frames, "ndim", None) == 2:
-            frames = np.asarray(frames)
-            aligned = len(frames) == len(self.frames)
+            channels, frames = column_names(frames), as_table(frames)
+            aligned = frames.shape[0] == self.offsets[-1]
         else:
-            frames, offsets = stack_sequences(frames)
+            frames, offsets, channels = stack_sequences(frames)
             aligned = np.array_equal(offsets, self.offsets)
         if not aligned:
             raise ValueError(
-                f"The new frames ({len(frames)} in all) do not match the {len(self.frames)} frames "
-                "held, sequence by sequence. Resample or trim each sequence to the same length."
+                f"The new frames ({frames.shape[0]} in all) do not match the {self.offsets[-1]} "
+                "frames held, sequence by sequence. Resample or trim each to the same length."
             )
         result = copy.copy(self)
-        result.frames = frames
+        result.frames, result.channels = frames, channels
         return result
 
     def __len__(self) -> int:
@@ -185,12 +176,14 @@ class Segments:
         if len(kept) < len(self.sequence_ids):
             lengths = np.diff(self.offsets)[kept]
             rows = concatenated_ranges(self.offsets[kept], lengths)
-            result.frames = np.asarray(self.frames).take(rows, axis=0)
+            frames = as_table(self.frames)
+            result.frames = frames[rows] if issparse(frames) else frames.take(rows, axis=0)
+            result.covered = self.covered[rows]
             result.offsets, result.sequence_ids = offsets_of(lengths), self.sequence_ids[kept]
         return result
 
     def __repr__(self) -> str:
         return (
             f"Segments({len(self)} intervals, {len(self.sequence_ids)} sequences, "
-            f"{len(self.frames)} frames, {self.frames.shape[1]} features)"
+            f"{self.offsets[-1]} frames, {self.frames.shape[1]} features)"
         )

@@ -6,17 +6,18 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from numbers import Integral
 from typing import Any, Self
 
 from joblib import cpu_count
 from joblib.parallel import get_active_backend
 
+from skprim._utils.checks import N_JOBS
+
 
 def thread_count(n_jobs: int | None) -> int:
-    """Resolve `n_jobs`. None is every core, or this worker's share inside a joblib worker."""
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or a non-zero integer, got {n_jobs!r}.")
+    """Resolve `n_jobs`. None is `parallel_config`'s, else every core or a joblib worker's share."""
+    backend, configured = get_active_backend()
+    n_jobs = N_JOBS.check(n_jobs, "n_jobs") or configured
     if n_jobs is not None and n_jobs > 0:
         return int(n_jobs)
     # joblib and Dask tell their worker processes their share through this variable.
@@ -24,7 +25,7 @@ def thread_count(n_jobs: int | None) -> int:
     if share.isdecimal():
         available = min(int(share), cpu_count())
     else:
-        available = 1 if get_active_backend()[0].nesting_level else cpu_count()
+        available = 1 if backend.nesting_level else cpu_count()
     return max(1, available + 1 + int(n_jobs or -1))
 
 

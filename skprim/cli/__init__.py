@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from skprim import __version__
 
@@ -20,6 +22,11 @@ _COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        # A folder named -3dB is a value and no option, as argparse has it from Python 3.14.
+        self._negative_number_matcher = re.compile(r"-\.?\d")
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"skprim: error: {message} (see {self.prog} --help)\n")
 
@@ -27,6 +34,8 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Faults in the input are told in one line."""
     argv = sys.argv[1:] if argv is None else list(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error has it
     parser = _Parser(prog="skprim", description="Recurring movements and sounds in time series.")
     parser.add_argument("--version", action="version", version=f"skprim {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -40,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
-            args.run(args)
+            status = args.run(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has gone, as `head` does; without this, Python complains again at exit.
@@ -52,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         _say("error", "interrupted")
         return 130
-    return 0
+    return status
 
 
 def _describe(error: Exception) -> str:
