@@ -79,12 +79,12 @@ class Batch:
             raise ValueError(f"y has {len(y)} labels. Pass {expected}, one per {unit} of X.")
         if np.any(y != y):
             raise ValueError("y contains NaN. Use Segments to leave some frames without a label.")
-        if not continuous and y.dtype.kind == "f" and np.any(y != y.round()):
+        classes, codes = np.unique(y, return_inverse=True)
+        if not continuous and any(isinstance(c, float | np.floating) and c % 1 for c in classes):
             raise ValueError(
                 "Unknown label type: y is continuous, and each value would be a class of its own. "
                 "Pass class labels, or no y."
             )
-        classes, codes = np.unique(y, return_inverse=True)
         return classes, np.where(owner < 0, -1, codes[owner])
 
 

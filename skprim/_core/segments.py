@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import hashlib
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
@@ -40,6 +41,12 @@ def _check_bounds(intervals: ArrayLike, index: int, n_frames: int) -> np.ndarray
     return bounds
 
 
+def _fingerprint(sequence: Any) -> int:
+    sample = sequence[:: sequence.shape[0] // 4096 + 1]  # a long memory map is not read whole
+    values = sample.toarray() if issparse(sample) else sample
+    return int.from_bytes(hashlib.blake2b(values.tobytes(), digest_size=8).digest())
+
+
 class Segments:
     """Intervals of sequences: each sample is one interval, with its sequence as context.
 
@@ -62,6 +69,8 @@ class Segments:
         Sequence ``i`` is ``frames[offsets[i]:offsets[i + 1]]``.
     sequence_ids : ndarray of shape (n_sequences,)
         Each sequence's position in the list first given. Subsets keep these.
+    fingerprints : ndarray of shape (n_sequences,)
+        A hash of each sequence as first given. Subsets and `with_frames` keep these.
     sequence_index : ndarray of shape (n_intervals,)
         Which of this object's sequences holds each interval.
     bounds : ndarray of shape (n_intervals, 2)
@@ -97,6 +106,7 @@ class Segments:
             )
         bounds = [_check_bounds(given, i, lengths[i]) for i, given in enumerate(per_sequence)]
         self.sequence_ids = np.arange(len(lengths))
+        self.fingerprints = np.array([_fingerprint(x) for x in self.sequences], np.uint64)
         self.sequence_index = np.repeat(self.sequence_ids, [len(each) for each in bounds])
         self.bounds = np.concatenate(bounds)
         self.covered = self.frame_intervals() >= 0
@@ -178,7 +188,7 @@ class Segments:
             rows = concatenated_ranges(self.offsets[kept], lengths)
             frames = as_table(self.frames)
             result.frames = frames[rows] if issparse(frames) else frames.take(rows, axis=0)
-            result.covered = self.covered[rows]
+            result.covered, result.fingerprints = self.covered[rows], self.fingerprints[kept]
             result.offsets, result.sequence_ids = offsets_of(lengths), self.sequence_ids[kept]
         return result
 

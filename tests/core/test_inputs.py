@@ -92,3 +92,10 @@ def test_a_pickle_from_another_version_warns(monkeypatch, recwarn):
     monkeypatch.setattr(estimator, "__version__", "99.0")
     with pytest.warns(UserWarning, match=f"pickled by skprim {skprim.__version__}.* 99.0"):
         pickle.loads(stored)
+
+
+def test_fingerprints_follow_a_sequence_wherever_it_goes():
+    X = Segments(TRIALS)
+    assert X.fingerprints[0] != X.fingerprints[1]
+    later = Framewise(MinMaxScaler()).fit_transform(X[[1]])
+    assert_array_equal(later.fingerprints, Segments([TRIALS[1].copy()]).fingerprints)
