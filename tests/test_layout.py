@@ -49,3 +49,8 @@ def test_imports_point_down():
 @pytest.mark.parametrize("name", skprim.__all__)
 def test_public_names_resolve(name):
     assert getattr(skprim, name).__name__ == name
+
+
+def test_the_stub_names_what_is_exported():
+    exported = {f"skprim.{module}.{name}" for name, module in skprim._MODULE_OF.items()}
+    assert set(imports(ROOT / "__init__.pyi")) == exported
