@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skprim._kernels.viterbi import viterbi
 from skprim._utils.arrays import offsets_of
+from skprim._utils.limits import check_memory
+from skprim.recognition._decoding.graph import START, Graph
+from skprim.recognition._decoding.search import Decoding, search
 
 Words = str | Sequence[str]
+_MAX_STATES = 10_000  # in one word, which then lasts 100 s or more
+_BYTES_PER_STATE = 200
 
 
 def as_words(words: Words) -> list[str]:
@@ -59,39 +62,6 @@ def _check_duration(n_frames: int, n_states: int) -> None:
         )
 
 
-class Decoding(NamedTuple):
-    """The best path through one utterance.
-
-    Attributes
-    ----------
-    words : list of str
-        The sentence.
-    bounds : ndarray of shape (n_words, 2)
-        Each word's ``[start, stop)`` frames.
-    states : ndarray of shape (n_frames,)
-        Each frame's state.
-    log_likelihood : float
-        The path's score.
-    """
-
-    words: list[str]
-    bounds: np.ndarray
-    states: np.ndarray
-    log_likelihood: float
-
-
-class _Network(NamedTuple):
-    """One node for each state of each word in each slot, as the Viterbi kernel takes them."""
-
-    states: np.ndarray
-    arc_offsets: np.ndarray
-    arc_sources: np.ndarray
-    initial: np.ndarray
-    final: np.ndarray
-    word_starting_at: dict[int, str]
-    min_frames: int
-
-
 class Grammar:
     """Sentences that take one word from each slot; a word is a left-to-right chain of states.
 
@@ -101,7 +71,8 @@ class Grammar:
         The words that each position allows, as a list or with spaces between them. A word that
         stands in several slots has the same states in each.
     n_states : int or dict, default=6
-        The number of states in every word, or in each. A state lasts at least one frame.
+        The number of states in every word, or in each: at most 10,000. A state lasts at least
+        one frame.
     keywords : str or list of str, default=None
         The words that are scored. None scores all.
     optional : list of int, default=()
@@ -148,8 +119,15 @@ class Grammar:
         words = list(dict.fromkeys(word for slot in self.slots for word in slot))
         sizes = [n_states.get(w, 0) if isinstance(n_states, Mapping) else n_states for w in words]
         for word, size in zip(words, sizes, strict=True):
-            if not isinstance(size, Integral) or size < 1:
-                raise ValueError(f"n_states must give {word!r} a whole number of at least 1.")
+            if not isinstance(size, Integral) or not 1 <= size <= _MAX_STATES:
+                raise ValueError(
+                    f"n_states must give {word!r} a whole number from 1 to {_MAX_STATES:,}."
+                )
+        check_memory(
+            float(np.mean(sizes)) * sum(map(len, self.slots)) * _BYTES_PER_STATE,
+            "The grammar",
+            "Use fewer words or states",
+        )
         edges = offsets_of(sizes)
         self.word_states = {word: range(edges[i], edges[i + 1]) for i, word in enumerate(words)}
         self.state_words = np.repeat(words, sizes)
@@ -157,7 +135,9 @@ class Grammar:
         if not self.keywords:
             raise ValueError("keywords is empty. Name the words to score, or pass None for all.")
         self._check_known(sorted(self.keywords))
-        self._network = self._connect(self.slots, self.optional, repeat)
+        self._graph = self._connect(self.slots, self.optional, repeat)
+        needed = (slot for i, slot in enumerate(self.slots) if i not in self.optional)
+        self._min_frames = sum(min(len(self.word_states[w]) for w in slot) for slot in needed)
 
     @property
     def n_states(self) -> int:
@@ -190,42 +170,18 @@ class Grammar:
 
     def check_duration(self, n_frames: int) -> None:
         """Refuse speech that is too short for any sentence."""
-        _check_duration(n_frames, self._network.min_frames)
+        _check_duration(n_frames, self._min_frames)
 
-    def _connect(self, slots: list[list[str]], optional: frozenset[int], repeat: bool) -> _Network:
-        states: list[int] = []
-        sources: list[list[int]] = []
-        word_starting_at, initial, min_frames = {}, [], 0
-        open_ends: list[int] = []
-        for position, slot in enumerate(slots):
-            ends = []
-            for word in slot:
-                first, chain = len(states), self.word_states[word]
-                word_starting_at[first] = word
-                if min_frames == 0:
-                    initial.append(first)
-                states += chain
-                sources += [list(open_ends), *([first + i] for i in range(len(chain) - 1))]
-                ends.append(len(states) - 1)
-            if position in optional:
-                open_ends += ends
-            else:
-                open_ends = ends
-                min_frames += min(len(self.word_states[word]) for word in slot)
-        if repeat:
-            for node in initial:
-                sources[node] += open_ends
-        is_initial, is_final = np.zeros((2, len(states)), dtype=bool)
-        is_initial[initial] = is_final[open_ends] = True
-        return _Network(
-            np.array(states),
-            offsets_of([len(each) for each in sources]),
-            np.array([node for each in sources for node in each], dtype=np.int64),
-            is_initial,
-            is_final,
-            word_starting_at,
-            min_frames,
-        )
+    def _connect(self, slots: list[list[str]], optional: frozenset[int], repeat: bool) -> Graph:
+        graph = Graph()
+        chains = [[graph.chain(self.word_states[word], word) for word in slot] for slot in slots]
+        ends = [graph.either([chain.last for chain in slot]) for slot in chains]
+        end = graph.either(ends[max(set(range(len(slots))) - optional) :])
+        node = graph.either([START, end]) if repeat else START
+        for i, slot in enumerate(chains):
+            graph.lead(node, slot)
+            node = graph.either([node, ends[i]]) if i in optional else ends[i]
+        return graph.finish(end)
 
     def decode(self, log_likelihoods: ArrayLike, *, stay: ArrayLike = 0.5) -> Decoding:
         """Find the likeliest sentence and its word times.
@@ -237,44 +193,36 @@ class Grammar:
         stay : float or array of shape (n_states,), default=0.5
             The probability that a state lasts one more frame.
         """
-        return self._search(self._network, log_likelihoods, stay)
+        self.check_duration(len(np.atleast_1d(log_likelihoods)))
+        return self._search(self._graph, log_likelihoods, stay)
 
     def align(
         self, log_likelihoods: ArrayLike, transcript: Words, *, stay: ArrayLike = 0.5
     ) -> Decoding:
         """Find the word times and states of a known sentence, with `decode`'s parameters."""
         self.check_transcript(transcript, len(np.atleast_1d(log_likelihoods)))
-        network = self._connect([[word] for word in as_words(transcript)], frozenset(), False)
-        return self._search(network, log_likelihoods, stay)
+        graph = self._connect([[word] for word in as_words(transcript)], frozenset(), False)
+        return self._search(graph, log_likelihoods, stay)
 
-    def _search(self, network: _Network, log_likelihoods: ArrayLike, stay: ArrayLike) -> Decoding:
+    def _search(self, graph: Graph, log_likelihoods: ArrayLike, stay: ArrayLike) -> Decoding:
         scores = np.ascontiguousarray(log_likelihoods, dtype=np.float64)
         if scores.ndim != 2 or scores.shape[1] != self.n_states:
             raise ValueError(
                 f"The log likelihoods have shape {scores.shape}. Pass a row for each frame and "
                 f"a column for each of the grammar's {self.n_states} states."
             )
-        _check_duration(len(scores), network.min_frames)
         if not scores.max() < np.inf:
             raise ValueError("The log likelihoods contain NaN or +inf. Give unknown frames zeros.")
-        loops = np.broadcast_to(np.asarray(stay, np.float64), self.n_states)[network.states]
+        loops = np.broadcast_to(np.asarray(stay, np.float64), self.n_states)
         if not np.all((loops > 0) & (loops < 1)):
             raise ValueError("stay must hold probabilities strictly between 0 and 1.")
-        path, entered, total = viterbi(
-            scores, network.states, np.log(loops), np.log1p(-loops), *network[1:5]
-        )
-        if total == -np.inf:
+        path = search(graph, scores, loops)
+        if path is None:
             raise ValueError(
                 "Every sentence passes through a state that is ruled out. Train on at least one "
                 "word of each slot."
             )
-        starts = [n for n in np.flatnonzero(entered) if path[n] in network.word_starting_at]
-        return Decoding(
-            [network.word_starting_at[node] for node in path[starts]],
-            np.column_stack([starts, [*starts[1:], len(path)]]),
-            network.states[path],
-            total,
-        )
+        return path
 
 
 def grid_grammar() -> Grammar:

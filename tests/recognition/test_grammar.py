@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -59,6 +60,25 @@ def test_alignment_is_the_best_path_of_its_transcript():
     assert (path.words, path.states.tolist()) == (["b", "b"], states.tolist())
 
 
+def peak_bytes(function, *arguments):
+    tracemalloc.start()
+    function(*arguments)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+@pytest.mark.parametrize("one_slot", [True, False])
+def test_a_grammar_grows_linearly_with_its_words(one_slot):
+    def decode(n_words):
+        words = [f"w{i}" for i in range(n_words)]
+        slots, optional = ([words], ()) if one_slot else (words, range(1, n_words))
+        Grammar(slots, 1, optional=optional, repeat=True).decode(np.zeros((5, n_words)))
+
+    decode(2)
+    assert peak_bytes(decode, 1000) < 20 * peak_bytes(decode, 100)
+
+
 def test_grid_has_the_published_sizes():
     grammar = grid_grammar()
     assert [len(slot) for slot in grammar.slots] == [4, 4, 4, 25, 10, 4]
@@ -78,6 +98,8 @@ def test_grid_has_the_published_sizes():
         (lambda g: Grammar("a b"), "list of slots"),
         (lambda g: Grammar(["a"], optional=[0]), "at least one slot"),
         (lambda g: Grammar(["a b"], {"a": 2}), "'b'"),
+        (lambda g: Grammar(["a"], 10_000_000), "from 1 to 10,000"),
+        (lambda g: Grammar([list(map(str, range(9000)))], 9000), "GiB"),
         (lambda g: Grammar(["a"], keywords="z"), "'z'"),
         (lambda g: Transcript("a b", [[0.0, 0.3], [0.3, 0.5]]), "whole frames"),
     ],

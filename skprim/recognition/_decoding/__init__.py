@@ -1,0 +1,1 @@
+"""From state scores to words: grammars, their graphs, and the search."""
