@@ -1,6 +1,8 @@
 """From activations to labels, alignments and words."""
 
-from skprim.recognition._grammar import Decoding, Grammar, Transcript, grid_grammar
+from skprim.recognition._decoding.search import Decoding
+from skprim.recognition._decoding.transcript import Transcript
+from skprim.recognition._grammar import Grammar, grid_grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
 from skprim.recognition._hybrid.recognizer import HybridRecognizer
 from skprim.recognition._labels.baselines import OLSLabelLearner, SourceLabelMapper

@@ -1,57 +1,19 @@
 """Grammars of whole-word state chains, and Viterbi decoding over them."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skprim._utils.arrays import offsets_of
+from skprim._utils.checks import Rule, count
 from skprim._utils.limits import check_memory
 from skprim.recognition._decoding.graph import START, Graph
 from skprim.recognition._decoding.search import Decoding, search
+from skprim.recognition._decoding.transcript import Transcript, Words, as_words  # noqa: F401
 
-Words = str | Sequence[str]
-_MAX_STATES = 10_000  # in one word, which then lasts 100 s or more
+_STATES = Rule("a whole number from 1 to 10,000", lambda v: count().allows(v) and v <= 10_000)
 _BYTES_PER_STATE = 200
-
-
-def as_words(words: Words) -> list[str]:
-    """Return a list of words, given one or a string with spaces between them."""
-    return words.split() if isinstance(words, str) else [str(word) for word in words]
-
-
-class Transcript(list[str]):
-    """A list of words that also knows when each was spoken, for training.
-
-    Parameters
-    ----------
-    words : str or list of str
-        The sentence.
-    bounds : integer array of shape (n_words, 2)
-        Each word's ``[start, stop)`` frames in its recording.
-
-    Examples
-    --------
-    >>> from skprim.recognition import Transcript
-    >>> Transcript("go left", [[10, 30], [30, 65]]) == ["go", "left"]
-    True
-    """
-
-    def __init__(self, words: Words, bounds: ArrayLike) -> None:
-        super().__init__(as_words(words))
-        self.bounds = np.asarray(bounds)
-        if (
-            self.bounds.shape != (len(self), 2)
-            or self.bounds.dtype.kind not in "iu"
-            or np.any(self.bounds[1:] < self.bounds[:-1])
-        ):
-            raise ValueError(
-                f"bounds must hold [start, stop) in whole frames for each of the {len(self)} "
-                "words, in order of time."
-            )
 
 
 def _check_duration(n_frames: int, n_states: int) -> None:
@@ -88,6 +50,11 @@ class Grammar:
     state_words : ndarray of shape (n_states,)
         The word of each state.
 
+    See Also
+    --------
+    grid_grammar : The grammar of the GRID corpus.
+    keyword_accuracy : The score of recognised sentences.
+
     Examples
     --------
     >>> import numpy as np
@@ -117,17 +84,10 @@ class Grammar:
                 f"{len(self.slots)}, and leave at least one slot out."
             )
         words = list(dict.fromkeys(word for slot in self.slots for word in slot))
-        sizes = [n_states.get(w, 0) if isinstance(n_states, Mapping) else n_states for w in words]
-        for word, size in zip(words, sizes, strict=True):
-            if not isinstance(size, Integral) or not 1 <= size <= _MAX_STATES:
-                raise ValueError(
-                    f"n_states must give {word!r} a whole number from 1 to {_MAX_STATES:,}."
-                )
-        check_memory(
-            float(np.mean(sizes)) * sum(map(len, self.slots)) * _BYTES_PER_STATE,
-            "The grammar",
-            "Use fewer words or states",
-        )
+        table = n_states if isinstance(n_states, Mapping) else dict.fromkeys(words, n_states)
+        sizes = [_STATES.check(table.get(word, 0), f"n_states of {word!r}") for word in words]
+        n_nodes = sum(table[word] for slot in self.slots for word in slot)
+        check_memory(n_nodes * _BYTES_PER_STATE, "The grammar", "Use fewer words or states")
         edges = offsets_of(sizes)
         self.word_states = {word: range(edges[i], edges[i + 1]) for i, word in enumerate(words)}
         self.state_words = np.repeat(words, sizes)
@@ -228,6 +188,10 @@ class Grammar:
 def grid_grammar() -> Grammar:
     """Return the grammar of the GRID corpus, scored on its letters and digits.
 
+    References
+    ----------
+    Cooke, Barker, Cunningham and Shao (2006), the GRID corpus.
+
     Examples
     --------
     >>> from skprim.recognition import grid_grammar
@@ -236,14 +200,8 @@ def grid_grammar() -> Grammar:
     """
     letters = list("abcdefghijklmnopqrstuvxyz")
     digits = as_words("zero one two three four five six seven eight nine")
-    slots = [
-        as_words("bin lay place set"),
-        as_words("blue green red white"),
-        as_words("at by in with"),
-        letters,
-        digits,
-        as_words("again now please soon"),
-    ]
+    opening = ["bin lay place set", "blue green red white", "at by in with"]
+    slots = [*map(as_words, opening), letters, digits, as_words("again now please soon")]
     n_states = {word: 6 for slot in slots for word in slot}
     n_states |= dict.fromkeys([*letters, *as_words("at by in one two three eight")], 4)
     n_states |= {"again": 8, "zero": 8, "seven": 10}

@@ -1,7 +1,5 @@
 """Viterbi search, which keeps one bit for each node and frame."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +24,10 @@ class Decoding(NamedTuple):
         Each frame's state.
     log_likelihood : float
         The path's score.
+
+    See Also
+    --------
+    Grammar.decode, Grammar.align
     """
 
     words: list[str]
