@@ -70,7 +70,7 @@ def _check_pair(X: Frames, reconstruction: Frames) -> tuple[Batch, np.ndarray]:
     return data, model.frames
 
 
-def _ratio(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+def _ratio(part: np.ndarray | float, whole: np.ndarray) -> np.ndarray:
     return part / np.where(whole > 0, whole, np.nan)
 
 

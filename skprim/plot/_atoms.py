@@ -6,9 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from skprim._core.typing import Atoms
+from skprim._utils.checks import one_of
 from skprim.plot._display import (
     PLAIN,
     Display,
+    Names,
     Tiles,
     check_atoms,
     check_names,
@@ -16,6 +19,7 @@ from skprim.plot._display import (
     draw_lines,
     name_lines,
     peak_scaled,
+    with_channel_names,
 )
 
 
@@ -31,6 +35,11 @@ class AtomsDisplay(Display):
     frame_rate : float, default=None
         Frames per second, to give the atoms' duration.
 
+    See Also
+    --------
+    FactorizationDisplay : The atoms beside the data.
+    SensorPathsDisplay : Atoms of articulography as movements.
+
     Examples
     --------
     >>> import numpy as np
@@ -42,10 +51,10 @@ class AtomsDisplay(Display):
 
     def __init__(
         self,
-        atoms: Any,
+        atoms: Atoms,
         *,
-        feature_names: Any = None,
-        atom_names: Any = None,
+        feature_names: Names = None,
+        atom_names: Names = None,
         frame_rate: float | None = None,
     ) -> None:
         self.atoms = check_atoms(atoms)
@@ -55,31 +64,17 @@ class AtomsDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls,
-        estimator: Any,
-        *,
-        kind: str = "heatmap",
-        feature_names: Any = None,
-        atom_names: Any = None,
-        frame_rate: float | None = None,
-        ax: Any = None,
+        cls, estimator: Any, *, kind: str = "heatmap", ax: Any = None, **options: Any
     ) -> Self:
-        """Draw the `components_` of a fitted factoriser or dictionary."""
-        if feature_names is None:
-            feature_names = getattr(estimator, "feature_names_in_", None)
-        if atom_names is None and len(set(getattr(estimator, "atom_classes_", []))) > 1:
-            atom_names = estimator.atom_classes_
-        return cls(
-            estimator.components_,
-            feature_names=feature_names,
-            atom_names=atom_names,
-            frame_rate=frame_rate,
-        ).plot(ax, kind=kind)
+        """Draw the `components_` of a fitted factoriser or dictionary, with `options` as above."""
+        options = with_channel_names(options, estimator)
+        if len(set(getattr(estimator, "atom_classes_", []))) > 1:
+            options.setdefault("atom_names", estimator.atom_classes_)
+        return cls(estimator.components_, **options).plot(ax, kind=kind)
 
     def plot(self, ax: Any = None, *, kind: str = "heatmap") -> Self:
         """Draw each atom as a "heatmap", or as "trajectories" with a line per channel."""
-        if kind not in ("heatmap", "trajectories"):
-            raise ValueError(f'kind must be "heatmap" or "trajectories", got {kind!r}.')
+        one_of("heatmap", "trajectories").check(kind, "kind")
         tiles, atoms = Tiles(len(self.atoms)), peak_scaled(self.atoms, (1, 2))
         ax = self._open(ax, tiles.size)
         tiles.frame(ax, self.atom_names)

@@ -20,6 +20,10 @@ class InformationCurveDisplay(Display):
     n_clusters : int, default=None
         A size to mark.
 
+    See Also
+    --------
+    skprim.features.AIBQuantizer : Makes the curve.
+
     Examples
     --------
     >>> from skprim.plot import InformationCurveDisplay
@@ -62,6 +66,10 @@ class AccuracyCurveDisplay(Display):
         A named curve of accuracies from 0 to 1. A single number is drawn as a level line.
     xlabel : str, default="Iterations"
         The setting's name.
+
+    See Also
+    --------
+    LabelMatrixDisplay : What the iterations learn.
 
     Examples
     --------

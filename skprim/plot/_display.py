@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from skprim._core.typing import Atoms, PathLike
 from skprim._utils.optional import require
 from skprim.io._files import replacing
+
+Names: TypeAlias = Collection[Any] | None
 
 # More names than this along an axis cannot be read.
 MAX_NAMES = 50
@@ -29,7 +33,7 @@ class Display:
     figure_: Any
     ax_: Any
 
-    def save(self, path: str | Path) -> None:
+    def save(self, path: PathLike) -> None:
         """Write the figure to a file, making its folder if need be, and close it.
 
         The suffix chooses the format. If the write fails, an earlier file stays whole.
@@ -45,14 +49,20 @@ class Display:
         return ax
 
 
-def check_names(names: Any, count: int, what: str) -> list[str] | None:
+def check_names(names: Names, count: int, what: str) -> list[str] | None:
     """Return `count` strings, or None if there are no names."""
     if names is not None and len(names) != count:
         raise ValueError(f"There are {len(names)} {what}. Pass {count}, or None.")
     return None if names is None else [str(name) for name in names]
 
 
-def check_atoms(atoms: Any) -> np.ndarray:
+def with_channel_names(options: dict[str, Any], estimator: Any) -> dict[str, Any]:
+    """Add the names of the columns that `estimator` was fitted on, unless others are given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {"feature_names": getattr(estimator, "feature_names_in_", None)} | given
+
+
+def check_atoms(atoms: Atoms) -> np.ndarray:
     """Return atoms or label matrices as one 3-D array."""
     atoms = np.asarray(atoms, dtype=float)
     if atoms.ndim != 3 or atoms.size == 0:
@@ -136,10 +146,7 @@ class Tiles:
         rows, columns = np.divmod(np.arange(count), self.n_columns)
         self.corners = np.column_stack([columns, -rows]) * (1 + self._GAP)
         self.inches = min(2.2, 13 / self.n_columns)
-
-    @property
-    def size(self) -> tuple[float, float]:
-        return self.inches * self.n_columns + 1.5, 1.1 * self.inches * self.n_rows + 0.8
+        self.size = self.inches * self.n_columns + 1.5, 1.1 * self.inches * self.n_rows + 0.8
 
     def frame(self, ax: Any, names: list[str] | None) -> None:
         """Outline and name each tile, and hide the axes' own decorations."""

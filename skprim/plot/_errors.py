@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from skprim._core.typing import Frames, Targets
 from skprim.metrics import fraction_of_variance_unexplained, rmse_per_channel, rmse_per_class
-from skprim.plot._display import MAX_NAMES, Display, check_names, name_ticks
+from skprim.plot._display import MAX_NAMES, Display, Names, check_names, name_ticks
 
 
 class ReconstructionErrorDisplay(Display):
@@ -20,6 +21,10 @@ class ReconstructionErrorDisplay(Display):
     classes, feature_names : list of str, default=None
         Names for the classes and the channels.
 
+    See Also
+    --------
+    skprim.metrics.rmse_per_class : The numbers.
+
     Examples
     --------
     >>> from skprim.plot import ReconstructionErrorDisplay
@@ -28,30 +33,31 @@ class ReconstructionErrorDisplay(Display):
            [3.]])
     """
 
-    def __init__(self, rmse: Any, *, classes: Any = None, feature_names: Any = None) -> None:
+    def __init__(self, rmse: Any, *, classes: Names = None, feature_names: Names = None) -> None:
         self.rmse = np.asarray(rmse)
         self.classes = check_names(classes, len(self.rmse), "classes")
         self.feature_names = check_names(feature_names, self.rmse.shape[-1], "feature_names")
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, X: Any, y: Any = None, *, feature_names: Any = None, ax: Any = None
+        cls, estimator: Any, X: Frames, y: Targets | None = None, **options: Any
     ) -> Self:
-        """Reconstruct `X` with a fitted factoriser and draw the errors, per class of `y`."""
-        reconstruction = estimator.inverse_transform(estimator.transform(X))
-        return cls.from_predictions(X, reconstruction, y, feature_names=feature_names, ax=ax)
+        """Reconstruct `X` with a fitted factoriser and go on as `from_predictions`."""
+        return cls.from_predictions(
+            X, estimator.inverse_transform(estimator.transform(X)), y, **options
+        )
 
     @classmethod
     def from_predictions(
         cls,
-        X: Any,
-        reconstruction: Any,
-        y: Any = None,
+        X: Frames,
+        reconstruction: Frames,
+        y: Targets | None = None,
         *,
-        feature_names: Any = None,
+        feature_names: Names = None,
         ax: Any = None,
     ) -> Self:
-        """Draw the errors of a given reconstruction."""
+        """Draw the errors of a given reconstruction, per class of `y` if given."""
         if y is None:
             return cls(rmse_per_channel(X, reconstruction), feature_names=feature_names).plot(ax)
         classes, rmse = rmse_per_class(X, reconstruction, y)
@@ -83,6 +89,10 @@ class UnexplainedVarianceDisplay(Display):
     fractions : array of shape (n_sequences,)
         Each sequence's fraction of variance unexplained; NaN where it has no variance.
 
+    See Also
+    --------
+    skprim.metrics.fraction_of_variance_unexplained : The numbers.
+
     Examples
     --------
     >>> from skprim.plot import UnexplainedVarianceDisplay
@@ -94,12 +104,12 @@ class UnexplainedVarianceDisplay(Display):
         self.fractions = np.asarray(fractions)
 
     @classmethod
-    def from_estimator(cls, estimator: Any, X: Any, *, ax: Any = None) -> Self:
+    def from_estimator(cls, estimator: Any, X: Frames, *, ax: Any = None) -> Self:
         """Reconstruct `X` with a fitted factoriser and draw the histogram."""
         return cls.from_predictions(X, estimator.inverse_transform(estimator.transform(X)), ax=ax)
 
     @classmethod
-    def from_predictions(cls, X: Any, reconstruction: Any, *, ax: Any = None) -> Self:
+    def from_predictions(cls, X: Frames, reconstruction: Frames, *, ax: Any = None) -> Self:
         """Draw the histogram for a given reconstruction."""
         return cls(fraction_of_variance_unexplained(X, reconstruction)).plot(ax)
 

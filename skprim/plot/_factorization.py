@@ -8,8 +8,10 @@ import numpy as np
 
 from skprim._core.batch import check_batch
 from skprim._core.segments import Segments
+from skprim._core.typing import Atoms, Frames, Targets
 from skprim.plot._display import (
     Display,
+    Names,
     check_atoms,
     check_names,
     colors,
@@ -19,6 +21,7 @@ from skprim.plot._display import (
     show_frames,
     show_intervals,
     time_unit,
+    with_channel_names,
 )
 
 # The most atoms that get a panel and a trace of their own.
@@ -53,6 +56,10 @@ class FactorizationDisplay(Display):
     axes_ : dict
         The axes "data" (also `ax_`) and "activations", and a list under "atoms".
 
+    See Also
+    --------
+    AtomsDisplay : The atoms alone, however many.
+
     Examples
     --------
     >>> import numpy as np
@@ -64,13 +71,13 @@ class FactorizationDisplay(Display):
 
     def __init__(
         self,
-        X: Any,
-        atoms: Any,
-        activations: Any,
+        X: Frames,
+        atoms: Atoms,
+        activations: Frames,
         *,
         bounds: Any = None,
         labels: Any = None,
-        feature_names: Any = None,
+        feature_names: Names = None,
         frame_rate: float | None = None,
     ) -> None:
         self.X, self.activations = np.asarray(X, float), np.asarray(activations, float)
@@ -90,38 +97,30 @@ class FactorizationDisplay(Display):
     def from_estimator(
         cls,
         estimator: Any,
-        X: Any,
-        y: Any = None,
+        X: Frames,
+        y: Targets | None = None,
         *,
         sequence: int = 0,
-        feature_names: Any = None,
-        frame_rate: float | None = None,
         figure: Any = None,
+        **options: Any,
     ) -> Self:
-        """Transform sequence number `sequence` of `X` and draw it, with the labels `y` if given."""
+        """Transform sequence number `sequence` of `X` and draw it, with the labels `y` if given.
+
+        `options` are those of the constructor.
+        """
         batch = check_batch(None, X, allow_nan=True)
         sequence = range(len(batch.lengths))[sequence]
         rows = slice(*batch.offsets[sequence : sequence + 2])
-        frames, bounds, labels = batch.frames[rows], None, None
+        frames, options = batch.frames[rows], with_channel_names(options, estimator)
         if y is not None:
             classes, codes = batch.frame_labels(y)
             owner = (X.frame_intervals() if isinstance(X, Segments) else codes)[rows]
             edges = np.r_[0, np.flatnonzero(np.diff(owner)) + 1, len(owner)]
             bounds = np.column_stack([edges[:-1], edges[1:]])[owner[edges[:-1]] >= 0]
-            labels = classes[codes[rows][bounds[:, 0]]]
+            options |= {"bounds": bounds, "labels": classes[codes[rows][bounds[:, 0]]]}
         # A table keeps its column names, which the estimator checks.
         activations = estimator.transform(X if hasattr(X, "columns") else frames)
-        if feature_names is None:
-            feature_names = getattr(estimator, "feature_names_in_", None)
-        return cls(
-            frames,
-            estimator.components_,
-            activations,
-            bounds=bounds,
-            labels=labels,
-            feature_names=feature_names,
-            frame_rate=frame_rate,
-        ).plot(figure)
+        return cls(frames, estimator.components_, activations, **options).plot(figure)
 
     def plot(self, figure: Any = None) -> Self:
         """Draw into a figure or subfigure; None makes one."""
@@ -142,7 +141,13 @@ class FactorizationDisplay(Display):
         palette = colors(len(shown))
         # A few outliers must not wash out the rest.
         top = np.nanpercentile(self.X, 99.5) or None
-        show_frames(data, self.X, step, vmax=top, cmap=_greys_with_gaps())
+        show_frames(
+            data,
+            self.X,
+            step,
+            vmax=top,
+            cmap=pyplot().colormaps["Greys"].with_extremes(bad="mistyrose"),
+        )
         data.set(xlabel=unit, yticks=[])
         for ax, k, color in zip(beside, shown, palette, strict=True):
             show_frames(ax, self.atoms[k], vmin=0, vmax=self.atoms[k].max() or 1)
@@ -167,7 +172,3 @@ class FactorizationDisplay(Display):
         name_ticks(ax.yaxis, None if palette is None else range(len(palette)))
         ax.set(ylabel="Activations", xlim=(0, len(self.X) * step))
         ax.tick_params(labelbottom=False)
-
-
-def _greys_with_gaps() -> Any:
-    return pyplot().colormaps["Greys"].with_extremes(bad="mistyrose")

@@ -6,8 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from skprim._core.typing import Atoms, Frames
 from skprim.plot._display import (
     Display,
+    Names,
     check_atoms,
     check_names,
     name_ticks,
@@ -33,6 +35,10 @@ class LabelMatrixDisplay(Display):
     classes, atom_names : list of str, default=None
         Names for the classes and the atoms.
 
+    See Also
+    --------
+    LikelihoodDisplay : What the matrices make of an utterance.
+
     Examples
     --------
     >>> import numpy as np
@@ -41,7 +47,9 @@ class LabelMatrixDisplay(Display):
     (3, 20)
     """
 
-    def __init__(self, label_atoms: Any, *, classes: Any = None, atom_names: Any = None) -> None:
+    def __init__(
+        self, label_atoms: Atoms, *, classes: Names = None, atom_names: Names = None
+    ) -> None:
         self.label_atoms = check_atoms(label_atoms)
         self.classes = check_names(classes, self.label_atoms.shape[2], "classes")
         self.atom_names = check_names(atom_names, len(self.label_atoms), "atom_names")
@@ -86,6 +94,10 @@ class LikelihoodDisplay(Display):
     frame_rate : float, default=None
         Frames per second. None counts time in frames.
 
+    See Also
+    --------
+    LabelMatrixDisplay : The matrices that give the likelihoods.
+
     Examples
     --------
     >>> import numpy as np
@@ -99,7 +111,7 @@ class LikelihoodDisplay(Display):
         likelihoods: Any,
         decoding: Any = None,
         *,
-        classes: Any = None,
+        classes: Names = None,
         frame_rate: float | None = None,
     ) -> None:
         self.likelihoods = np.asarray(likelihoods, float)
@@ -115,7 +127,7 @@ class LikelihoodDisplay(Display):
     def from_estimator(
         cls,
         learner: Any,
-        activations: Any,
+        activations: Frames,
         decoding: Any = None,
         *,
         frame_rate: float | None = None,

@@ -9,8 +9,11 @@ from typing import Any, Self
 import numpy as np
 
 from skprim._core.batch import check_batch
+from skprim._core.typing import Atoms, Frames
+from skprim.decomposition._base import check_channels
 from skprim.plot._display import (
     Display,
+    Names,
     Tiles,
     check_atoms,
     check_names,
@@ -41,6 +44,10 @@ class SensorPathsDisplay(Display):
     atom_names : list of str, default=None
         Names for the tiles.
 
+    See Also
+    --------
+    AtomsDisplay : The same atoms against time.
+
     Examples
     --------
     >>> import numpy as np
@@ -53,11 +60,11 @@ class SensorPathsDisplay(Display):
 
     def __init__(
         self,
-        atoms: Any,
+        atoms: Atoms,
         sensors: Mapping[str, tuple[int, int]],
         *,
-        recordings: Any = None,
-        atom_names: Any = None,
+        recordings: Frames | None = None,
+        atom_names: Names = None,
     ) -> None:
         self.atoms = check_atoms(atoms)
         if not sensors:
@@ -84,18 +91,15 @@ class SensorPathsDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls,
-        estimator: Any,
-        feature_names: Any,
-        *,
-        recordings: Any = None,
-        atom_names: Any = None,
-        ax: Any = None,
+        cls, estimator: Any, feature_names: Names, *, ax: Any = None, **options: Any
     ) -> Self:
-        """Draw the `components_` of a fitted factoriser, pairing its channels by name."""
+        """Draw the `components_` of a fitted factoriser, pairing its channels by name.
+
+        `options` are those of the constructor.
+        """
         atoms = estimator.components_
         sensors = cls.pair_channels(check_names(feature_names, atoms.shape[2], "feature_names"))
-        return cls(atoms, sensors, recordings=recordings, atom_names=atom_names).plot(ax)
+        return cls(atoms, sensors, **options).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the tiles."""
@@ -121,12 +125,9 @@ class SensorPathsDisplay(Display):
             angles = np.linspace(0, 2 * np.pi, len(channels), endpoint=False)
             rest = np.column_stack([np.cos(angles), np.sin(angles)])
         else:
-            frames = check_batch(None, self.recordings, allow_nan=True).frames
-            if frames.shape[1] != self.atoms.shape[2]:
-                raise ValueError(
-                    f"The recordings have {frames.shape[1]} channels. Pass the "
-                    f"{self.atoms.shape[2]} that were factorised."
-                )
+            batch = check_batch(None, self.recordings, allow_nan=True)
+            check_channels(batch, self.atoms)
+            frames = batch.frames
             rest = np.nanmean(frames, axis=0)[channels]
             moves = moves * (np.nanmax(frames, axis=0) - np.nanmin(frames, axis=0))[channels]
         rest = rest - (rest.min(axis=0) + rest.max(axis=0)) / 2

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_random_state
 
+from skprim._core.typing import Seed
 from skprim._solvers.convolution import anchor_lag, reconstruct
-from skprim._utils.checks import check_count, check_real
+from skprim._utils.checks import ANCHOR, count, real
 
 
 def make_planted_sequences(
@@ -22,7 +21,7 @@ def make_planted_sequences(
     noise: float = 0.0,
     missing: float = 0.0,
     anchor: str = "center",
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Simulate sequences from the convolutive model, to test whether its atoms are recovered.
 
@@ -62,12 +61,11 @@ def make_planted_sequences(
     """
     sizes = {"n_sequences": n_sequences, "n_frames": n_frames, "n_features": n_features}
     for name, size in (sizes | {"n_components": n_components, "n_lags": n_lags}).items():
-        check_count(size, name)
-    check_real(density, "density", 0, 1)
-    check_real(missing, "missing", 0, 1)
-    check_real(noise, "noise")
-    if anchor not in ("center", "onset"):
-        raise ValueError(f"anchor must be 'center' or 'onset', got {anchor!r}.")
+        count().check(size, name)
+    real(0, 1).check(density, "density")
+    real(0, 1).check(missing, "missing")
+    real().check(noise, "noise")
+    ANCHOR.check(anchor, "anchor")
     rng = check_random_state(random_state)
 
     per_channel = (n_components, 1, n_features)

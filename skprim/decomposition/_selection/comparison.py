@@ -12,7 +12,8 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state
 
 from skprim._core.batch import check_batch
-from skprim._utils.checks import check_count
+from skprim._core.typing import Atoms, Frames, Seed, Targets
+from skprim._utils.checks import count
 from skprim.decomposition._base import check_atoms
 from skprim.decomposition._dictionaries.base import unit_rows
 from skprim.metrics import akaike_information_criterion
@@ -36,7 +37,7 @@ class AtomMatch(NamedTuple):
     cosines: np.ndarray
 
 
-def match_atoms(reference: Any, atoms: Any) -> AtomMatch:
+def match_atoms(reference: Atoms, atoms: Atoms) -> AtomMatch:
     """Pair two sets of atoms one to one, whatever their order, scale and shift in time.
 
     The pairing has the largest sum of cosines. What a shift moves past the other atom's edge
@@ -100,7 +101,12 @@ class Stability(NamedTuple):
 
 
 def restart_stability(
-    estimator: Any, X: Any, y: Any = None, *, n_restarts: int = 5, random_state: Any = None
+    estimator: Any,
+    X: Frames,
+    y: Targets | None = None,
+    *,
+    n_restarts: int = 5,
+    random_state: Seed = None,
 ) -> Stability:
     """Fit a factoriser from several seeds, and measure how well its atoms recur.
 
@@ -129,7 +135,7 @@ def restart_stability(
     >>> restart_stability(ConvolutiveNMF(2, 10), X, n_restarts=2, random_state=0).score > 0.9
     True
     """
-    check_count(n_restarts, "n_restarts", least=2)
+    count(2).check(n_restarts, "n_restarts")
     seeds = check_random_state(random_state).randint(2**31 - 1, size=n_restarts)
     fits = [clone(estimator).set_params(random_state=int(seed)).fit(X, y) for seed in seeds]
     used = [fit.components_.any(axis=(1, 2)).sum() for fit in fits]
@@ -145,7 +151,9 @@ def restart_stability(
     return Stability(score, fits[typical], cosines[typical] / n_others)
 
 
-def aic_search(estimator: Any, X: Any, param_grid: Any, y: Any = None) -> list[dict[str, Any]]:
+def aic_search(
+    estimator: Any, X: Frames, param_grid: Any, y: Targets | None = None
+) -> list[dict[str, Any]]:
     """Fit a factoriser at each point of a grid, and rank the fits by Akaike's criterion.
 
     Errors are taken as independent and Gaussian. The parameters counted are the non-zero entries
@@ -184,9 +192,9 @@ def aic_search(estimator: Any, X: Any, param_grid: Any, y: Any = None) -> list[d
         activations = fit.transform(X)
         fixed = getattr(fit, "fixed_components", None)
         learned = fit.components_[0 if fixed is None else len(fixed) :]
-        count = sum(map(_count_used, (learned, check_batch(None, activations).frames)))
-        aic = akaike_information_criterion(X, fit.inverse_transform(activations), count)
-        results.append({**params, "n_parameters": count, "aic": aic})
+        n_used = sum(map(_count_used, (learned, check_batch(None, activations).frames)))
+        aic = akaike_information_criterion(X, fit.inverse_transform(activations), n_used)
+        results.append({**params, "n_parameters": n_used, "aic": aic})
     return sorted(results, key=lambda row: row["aic"])
 
 

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from math import ceil
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.utils import check_random_state
 
 from skprim._core.batch import check_batch
+from skprim._core.typing import Atoms, Frames, Seed
 from skprim._solvers.convolution import correlate
-from skprim._utils.checks import check_count
+from skprim._utils.checks import between, count
 from skprim._utils.threads import Threads
 from skprim.decomposition._base import check_atoms, check_channels
 from skprim.decomposition._dictionaries.base import observed_mean, unit_rows
@@ -40,13 +41,13 @@ class Significance(NamedTuple):
 
 
 def atom_significance(
-    atoms: Any,
-    X: Any,
+    atoms: Atoms,
+    X: Frames,
     *,
     level: float = 0.05,
     n_shuffles: int | None = None,
     n_jobs: int | None = None,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Significance:
     """Test each atom on held-out data against copies with shuffled timing.
 
@@ -78,6 +79,11 @@ def atom_significance(
     Significance
         `significant`, `pvalues` and `skewness`, each with a value per atom.
 
+    References
+    ----------
+    Mackevicius et al. (2019). Unsupervised discovery of temporal sequences in high-dimensional
+    datasets, with applications to neuroscience. eLife 8, e38471.
+
     Examples
     --------
     >>> from skprim.datasets import make_planted_sequences
@@ -94,14 +100,13 @@ def atom_significance(
             "The test is of the timing between channels, so it needs two lags and two channels "
             "or more. Compare such models by their score."
         )
-    if not 0 < level < 1:
-        raise ValueError(f"level must be between 0 and 1, got {level!r}.")
+    between(0, 1).check(level, "level")
     energies = np.sum(atoms**2, axis=1)
     tested = np.flatnonzero(energies.max(axis=1) < _ONE_CHANNEL * energies.sum(axis=1))
     needed = ceil(max(len(tested), 1) / level)
     if n_shuffles is None:
         n_shuffles = max(999, 2 * needed)
-    check_count(n_shuffles, "n_shuffles, to reach this level,", least=needed - 1)
+    count(needed - 1).check(n_shuffles, "n_shuffles, to reach this level,")
 
     # Centred, so that a gap or the end of a sequence is no event.
     centred = np.nan_to_num(batch.frames - observed_mean(batch.frames), copy=False)
