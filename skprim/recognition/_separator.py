@@ -58,7 +58,8 @@ class SpeechSeparator(Estimator):
     n_noise_lags : int, default=25
         The length of the noise atoms.
     context : int, default=500
-        The most frames to use on each side of the speech. Other intervals are never context.
+        The most frames to use on each side of the speech. Other intervals are never context,
+        nor are those that a subset has left out.
     equalization : float, default=0.7
         Each band is divided by its level in the training speech, to this power.
     alpha, noise_alpha : float, default=0.18 and 0.15
@@ -155,7 +156,7 @@ class SpeechSeparator(Estimator):
         check_is_fitted(self)
         X = check_utterances(self, X, non_negative=True)
         bounds, speech = X.flat_bounds, self.components_
-        is_free = X.frame_intervals() < 0
+        is_free = ~X.covered
         unit = float(speech.sum(dtype=np.float64)) / len(speech)
 
         def factorize(i: int) -> T:

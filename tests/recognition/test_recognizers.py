@@ -12,7 +12,7 @@ from sklearn.utils import estimator_checks as checks
 
 from skprim import Segments, SequenceKFold
 from skprim.datasets import make_word_corpus, simulated_grammar
-from skprim.decomposition import ClassDictionary
+from skprim.decomposition import ClassDictionary, context_atoms
 from skprim.recipes.words import baseline_recognizer
 from skprim.recognition import (
     GaussianHMMRecognizer,
@@ -193,6 +193,37 @@ def test_another_utterance_is_not_noise_context(fitted, clean):
     twice = Segments([np.vstack([speech, speech])], [np.array([[0, 1], [1, 2]]) * len(speech)])
     for activations in model.transform(twice):
         np.testing.assert_array_equal(activations, model.transform([speech])[0])
+
+
+def joined(corpus, size):
+    """Return the same sentences, `size` to a recording and a fifth of a second apart."""
+    cuts = [x[80:-100] for x in corpus.X.sequences]
+    recordings, intervals = [], []
+    for first in range(0, len(cuts), size):
+        ends = np.cumsum([len(x) for x in cuts[first : first + size]])
+        recordings.append(np.vstack(cuts[first : first + size]))
+        intervals.append(np.column_stack([np.r_[0, ends[:-1]] + 20, ends]))
+    return Segments(recordings, intervals)
+
+
+@pytest.mark.parametrize("name", ["sparse", "hybrid"])
+def test_a_subset_of_a_recordings_sentences_keeps_its_scores(name, fitted, noisy):
+    model, X = fitted[name], joined(noisy, 3)[:3]
+    np.testing.assert_array_equal(model.log_likelihoods(X[1])[0], model.log_likelihoods(X)[1])
+
+
+def test_training_takes_no_noise_atoms_from_the_sentences_that_give_speech_atoms(
+    train, monkeypatch
+):
+    contexts = []
+
+    def spy(stretches, *sizes):
+        contexts.extend(stretches)
+        return context_atoms(stretches, *sizes)
+
+    monkeypatch.setattr("skprim.recognition._separator.context_atoms", spy)
+    clone(MODELS["sparse"]).fit(joined(train, 6), [list(words) for words in train.y])
+    assert max(map(len, contexts)) == 20
 
 
 def test_noise_clips_are_trained_on_and_checked(train, clean):
