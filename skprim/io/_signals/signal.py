@@ -9,6 +9,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from skprim._utils.limits import check_memory
+from skprim._utils.resampling import resample
 
 Channels = str | Sequence[str | int]
 
@@ -63,19 +64,21 @@ class Signal:
         return replace(self, data=self.data[:, columns], channels=names, positions=())
 
     def interpolate(self, rate: float) -> Signal:
-        """Interpolate linearly to evenly spaced frames. Nothing is filtered out beforehand."""
+        """Resample to evenly spaced frames, without what is too fast for `rate` to hold."""
         if self.times is not None:
             times = self.times - self.start
+            # Lines between the frames, on a grid as fine as they are, which can then be filtered.
+            own_rate = rate * np.ceil(1 / (rate * np.median(np.diff(times))))
+            check_frames(times[-1] * own_rate, len(self.channels))
+            grid = np.arange(int(times[-1] * own_rate + 1 + 1e-6)) / own_rate
+            data = np.stack([np.interp(grid, times, column) for column in self.data.T], axis=1)
         elif self.rate is None:
             raise ValueError("The frame rate is unknown. Pass rate= (--rate) when reading.")
         elif self.rate == rate:
             return self
         else:
-            times = np.arange(len(self.data)) / self.rate
-        n_frames = float(times[-1]) * rate + 1 + 1e-6
-        check_frames(n_frames, len(self.channels))
-        grid = np.arange(int(n_frames)) / rate
-        data = np.stack([np.interp(grid, times, column) for column in self.data.T], axis=1)
+            data, own_rate = self.data, self.rate
+        data = resample(data, own_rate, rate)[: int((len(data) - 1) * rate / own_rate + 1 + 1e-6)]
         return replace(self, data=data.astype(self.data.dtype), rate=rate, times=None)
 
 
