@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import codecs
+import csv
+import io
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-PathLike = str | os.PathLike[str]
+from skprim._core.typing import PathLike
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def find_files(folder: PathLike) -> list[Path]:
@@ -61,6 +65,11 @@ def parsing(kind: str) -> Iterator[None]:
 
 def read_lines(path: Path) -> list[str]:
     """Return the lines of a text file."""
+    return read_text(path).splitlines()
+
+
+def read_text(path: Path) -> str:
+    """Return a text file's contents, with every line ending in a line feed."""
     raw = path.read_bytes()
     # Praat saves UTF-16, with a mark, as soon as a label is not ASCII.
     wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -70,7 +79,7 @@ def read_lines(path: Path) -> list[str]:
         raise ValueError(f"It is not UTF-8 text ({error}). Save it as UTF-8.") from error
     if "\0" in text:
         raise ValueError("It is not UTF-8 text (it holds zero bytes). Save it as UTF-8.")
-    return text.splitlines()
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def check_writable(path: PathLike) -> Path:
@@ -96,3 +105,21 @@ def replacing(path: PathLike) -> Iterator[Path]:
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    """Write a table, whole or not at all. Pass numbers as numbers.
+
+    Text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """
+    table = io.StringIO()
+    csv.writer(table).writerows(map(_inert, row) for row in (header, *rows))
+    text = table.getvalue()
+    with replacing(path) as partial:
+        # Excel takes a file for UTF-8 only if it has the mark.
+        partial.write_bytes(text.encode("ascii" if text.isascii() else "utf-8-sig", "replace"))
+
+
+def _inert(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell

@@ -137,3 +137,50 @@ def test_grid_audio_trimmed_to_the_speech_is_recognised(pause):
     labels.check_fit(edges[-1])
     with pytest.raises(ValueError, match=r"'bin' \(row 2.*trimmed to the speech"):
         labels.check_fit(1.2 + 501 / 25000)
+
+
+SHORT = make.label_text("short")
+CHRONOLOGICAL = (
+    '"Praat chronological TextGrid text file"\n0 1 ! Time domain.\n2 ! Number of tiers.\n'
+    '"TextTier" "bell" 0 1\n"IntervalTier" "mine" 0 1\n1 0.1\n"ding"\n'
+) + "".join(f'\n! mine:\n2 {a} {b}\n"{name}"\n' for a, b, name in make.ROWS)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CHRONOLOGICAL,
+        SHORT.replace("\n", " "),
+        SHORT.replace("0.25", "2.5E-01").replace("0.315", "+0.315"),
+        SHORT.replace("\n", ' ! 3 "remarks"\n'),
+        SHORT.replace('File"\nObject class = ', 'File short"\n'),
+        SHORT.replace("\n0\n", "\n-0.5\n"),
+        make.label_text("long").replace(" = ", "=").replace(" [", "["),
+        make.label_text("long").replace(" = ", "\t=   "),
+    ],
+)
+def test_textgrids_in_every_spelling_that_praat_reads(read, text):
+    labels = read(text, ".TextGrid")
+    assert labels.names.tolist() == NAMES
+    assert_allclose(labels.times, TIMES)
+
+
+@pytest.mark.parametrize(
+    "name", ["item [2]:", '"IntervalTier"', "a\nxmin = -1\nb", "! 1", "<exists>", 'text = "']
+)
+def test_written_labels_and_times_come_back(tmp_path, name):
+    write_textgrid(tmp_path / "a.TextGrid", [(6.25e-05, 0.3, name), (0.5, 1, "b")], tier=name)
+    labels = read_labels(tmp_path / "a.TextGrid", tier=name)
+    assert labels.names.tolist() == [name, "b"]
+    assert labels.times.tolist() == [[6.25e-05, 0.3], [0.5, 1]]
+
+
+def test_a_tier_without_rows_is_one_blank_interval(tmp_path):
+    write_textgrid(tmp_path / "a.TextGrid", [], duration=2)
+    grid = textgrid.openTextgrid(str(tmp_path / "a.TextGrid"), includeEmptyIntervals=True)
+    assert [tuple(entry) for entry in grid.getTier("phones").entries] == [(0, 2, "")]
+
+
+def test_intervals_beyond_the_declared_size_are_not_dropped(read):
+    with pytest.raises(ValueError, match=r"Line 22 has '0\.315'.*nothing more"):
+        read(SHORT.replace("\n4\n", "\n3\n"), ".TextGrid")
