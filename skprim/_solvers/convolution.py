@@ -14,6 +14,7 @@ from skprim._kernels import products
 from skprim._kernels.simd import VECTOR_BYTES, aligned_zeros
 from skprim._solvers.blocks import Layout, frame_buffer, read_only
 from skprim._solvers.spectral import Spectra, fft_wins
+from skprim._utils.arrays import window_rows
 
 SPARSE = 0.15  # the density under which skipping zeros beats a matrix product
 
@@ -166,7 +167,5 @@ def windows(
     X: np.ndarray, offsets: np.ndarray, rows: np.ndarray, n_lags: int, lag: int
 ) -> np.ndarray:
     """Return the frames that an atom activated at each of `rows` covers; NaN past a sequence."""
-    sequence = np.searchsorted(offsets, rows, side="right")[:, None] - 1
-    covered = np.asarray(rows)[:, None] - lag + np.arange(n_lags)
-    inside = (covered >= offsets[sequence]) & (covered < offsets[sequence + 1])
-    return np.where(inside[..., None], X[np.where(inside, covered, 0)], np.nan)
+    covered = window_rows(offsets, rows, n_lags, lag)
+    return np.where(covered[..., None] >= 0, X[covered], np.nan)

@@ -6,6 +6,7 @@ import numpy as np
 
 from skprim._solvers.convolution import windows
 from skprim._solvers.problem import Problem
+from skprim._utils.arrays import observed_mean
 
 
 def atom_norms(atoms: np.ndarray) -> np.ndarray:
@@ -23,9 +24,7 @@ def data_windows(problem: Problem, rows: np.ndarray) -> np.ndarray:
     """Return the scaled data around `rows`, with each channel's mean where there are none."""
     n_lags = problem.shape[1]
     found = windows(problem.X, problem.offsets, rows, n_lags, n_lags // 2) * problem.gains[0]
-    seen = ~np.isnan(found)
-    means = np.nansum(found, axis=(0, 1)) / np.maximum(seen.sum(axis=(0, 1)), 1)
-    return np.where(seen, found, means)
+    return np.where(np.isnan(found), observed_mean(found.reshape(-1, problem.shape[2])), found)
 
 
 def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:

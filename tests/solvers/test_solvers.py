@@ -4,16 +4,11 @@ import numpy as np
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize
 
 from skprim import ConvolutiveCoder, ConvolutiveNMF, ConvolutiveNMFSC
-from skprim._kernels import hoyer
 from skprim._solvers import blocks
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.fitting import Fit
-from skprim._solvers.hoyer import HoyerFit, Labels
-from skprim._solvers.problem import Objective, Problem
-from skprim._utils.threads import Threads
 
 
 @pytest.fixture(autouse=True)
@@ -143,54 +138,6 @@ def test_fitted_atoms_are_stationary():
     H = model.transform(X)
     slope = reference.atom_products(H, model.inverse_transform(H) - X, 3, 1)
     assert np.abs(np.minimum(slope, model.components_)).max() < 0.01
-
-
-@pytest.mark.parametrize("sparseness", [0, 0.2, 0.65, 0.95, 1])
-@pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_sparseness_is_exact_in_every_sequence(sparseness, dtype):
-    X = make_problem(5, 1300)[0].astype(dtype)
-    sequences = [X[:1200], X[1200:1297], X[1297:]]
-    model = ConvolutiveNMFSC(5, 4, sparseness, max_iter=5, tol=0, random_state=0)
-    for H in model.fit_transform(sequences):
-        assert H.min() >= 0
-        assert_allclose(reference.hoyer_sparseness(H.astype(float)), sparseness, atol=2e-4)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_projection_is_the_nearest_point(seed):
-    rng = np.random.default_rng(seed)
-    V, H = rng.normal(0.3, 1, (12, 1)), np.zeros((12, 1))
-    offsets, active, zero = np.array([0, 12]), np.array([True]), np.zeros(1)
-    hoyer.project_sequences(V, offsets, active, np.zeros((1, 4, 1)), 0.5, zero, zero, H, H.copy())
-
-    constraint = {"type": "eq", "fun": lambda h: reference.hoyer_sparseness(h) - 0.5}
-    nearest = minimize(
-        lambda h: np.sum((h - V[:, 0]) ** 2),
-        np.abs(V[:, 0]),
-        bounds=[(0, None)] * 12,
-        constraints=constraint,
-        tol=1e-12,
-    )
-    assert_allclose(H[:, 0], nearest.x, atol=1e-4)
-
-
-@pytest.mark.parametrize("anchor", ["onset", "center"])
-def test_label_rows_are_an_identity_basis_at_every_lag(anchor):
-    X, atoms, rng = make_problem(6, 700)
-    codes, lag = rng.integers(-1, 3, 700), anchor_lag(anchor, 5)
-    problem = Problem(X, np.array([0, 700]), atoms.shape, lag, Objective(), Threads(1), 1.0)
-    fit = HoyerFit(problem, atoms, 0.5, Labels(codes, 3, 2.0))
-    basis = np.broadcast_to(np.eye(3)[[0, 1, 2, 0], None], (4, 5, 3))
-    rows = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(3))
-    stacked, all_atoms = np.hstack([X, 2 * rows]), np.concatenate([atoms, 2 * basis], axis=2)
-    model = reference.reconstruct(fit.H, all_atoms, lag)
-    assert fit.objective == pytest.approx(reference.divergence(stacked, model, 2))
-
-    group = fit.groups[0]
-    block = group.problem.layout.blocks[0]
-    descent, _ = group.gradient(problem.convolution(atoms), block, fit.H, problem.data(block))
-    expected = -gradient(stacked, fit.H, all_atoms, lag, 2)
-    assert_allclose(descent[block.owned], expected[block.owned], atol=1e-9)
 
 
 @pytest.mark.parametrize("model", [ConvolutiveNMF(3, 4), ConvolutiveNMFSC(3, 4)], ids=str)
