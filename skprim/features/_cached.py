@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+import pickle
 from typing import Any, Self
-from uuid import uuid4
 
+from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from skprim._core.base import FrameTransformer
+from skprim.features._splits import SplitWatcher
 
 
-def _transform(transformer: Any, fit_id: str, X: Any) -> Any:
+def _transform(transformer: Any, X: Any) -> Any:
     return transformer.transform(X)
 
 
-class CachedTransform(MetaEstimatorMixin, FrameTransformer):
+class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
     """Remember what a costly transformer returns for each input.
 
     ``Pipeline(memory=...)`` saves refitting a step, but still runs its `transform` on the held-out
@@ -48,17 +51,32 @@ class CachedTransform(MetaEstimatorMixin, FrameTransformer):
         self.transformer = transformer
         self.memory = memory
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a clone of the transformer."""
-        self.transformer_ = clone(self.transformer).fit(X, y)
-        # A fitted model's hash changes when it is pickled, as the pipeline's cache does to it.
-        self._fit_id = uuid4().hex
+    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+        """Fit a clone of the transformer, which gets `fit_params`, such as `relevance`."""
+        if get_config()["enable_metadata_routing"]:
+            fit_params = process_routing(self, "fit", **fit_params).transformer.fit
+        self.transformer_ = clone(self.transformer).fit(X, y, **fit_params)
+        # The steps inside do not run when the cache answers, so this one watches in their place.
+        parts = [self.transformer_, *self.transformer_.get_params().values()]
+        watchers = [part for part in parts if isinstance(part, SplitWatcher) and part._fitted_on]
+        for part in watchers:
+            part._note_intervals(None)
+        self._note_intervals(X if watchers else None)
         return self
 
     def _transform(self, X: Any) -> Any:
         check_is_fitted(self)
-        cached = check_memory(self.memory).cache(_transform, ignore=["transformer"])
-        return cached(self.transformer_, self._fit_id, X)
+        self._warn_of_split(X)
+        if self.memory is None:
+            return self.transformer_.transform(X)
+        # Pickling changes a model's hash, and the pipeline's cache may have pickled this one.
+        model = pickle.loads(pickle.dumps(self.transformer_))
+        return check_memory(self.memory).cache(_transform)(model, X)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Pass on to the transformer's `fit` whatever it asks for."""
+        mapping = MethodMapping().add(caller="fit", callee="fit")
+        return MetadataRouter(owner=self).add(transformer=self.transformer, method_mapping=mapping)
 
     @property
     def n_features_in_(self) -> int:

@@ -12,17 +12,17 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import Batch, check_batch
-from skprim._core.estimator import Estimator
 from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.checks import check_count
 from skprim._utils.limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
+from skprim.features._splits import SplitWatcher
 
 # A linear classifier keeps a dense weight per column and class; this allows for 64 classes.
 _BYTES_PER_COLUMN = 512
 
 
-class HACTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
+class HACTransformer(TransformerMixin, SplitWatcher, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Count, in each interval, how often code ``m`` is followed by code ``n`` at each lag.
 
     The row also counts single codes, so an interval shorter than every lag is still described.
@@ -85,6 +85,7 @@ class HACTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
             "Use fewer codes (AIBQuantizer's n_clusters) or fewer lags",
         )
         self.n_codes_ = n_codes
+        self._note_intervals(X)
         return self
 
     def _check(self, X: Any, reset: bool) -> tuple[Batch, np.ndarray]:
@@ -115,6 +116,7 @@ class HACTransformer(TransformerMixin, Estimator, auto_wrap_output_keys=None):  
                 f"X holds code {codes.max():.0f}, but the codebook has {self.n_codes_} codes. "
                 "Set n_codes, or fit again on the output of the present quantiser."
             )
+        self._warn_of_split(X)
         bounds, limits = interval_rows(batch)
         starts = np.maximum(bounds[:, 0] - self.context, limits[:, 0])
         lengths = np.minimum(bounds[:, 1] + self.context, limits[:, 1]) - starts

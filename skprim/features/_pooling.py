@@ -12,16 +12,16 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import check_batch
-from skprim._core.estimator import Estimator
 from skprim._kernels.pooling import span_means
 from skprim._utils.checks import check_count
 from skprim._utils.limits import check_memory
 from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
+from skprim.features._splits import SplitWatcher
 
 _CHUNK_VALUES = 2**20
 
 
-class SegmentPooler(TransformerMixin, Estimator):
+class SegmentPooler(TransformerMixin, SplitWatcher):
     """Average the frames over equal parts of each interval, and over spans on either side.
 
     A list or 3-D array gives a row per sequence, and a 2-D array a row per frame. NaN is left
@@ -75,6 +75,7 @@ class SegmentPooler(TransformerMixin, Estimator):
         check_frame_counts(self.context, "context")
         bounds, _ = interval_rows(check_batch(self, X, reset=True, allow_nan=True))
         self._mean_log_duration = float(np.log(np.diff(bounds)).mean())
+        self._note_intervals(X)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -92,6 +93,7 @@ class SegmentPooler(TransformerMixin, Estimator):
         """
         check_is_fitted(self)
         batch = check_batch(self, X, allow_nan=True)
+        self._warn_of_split(X)
         bounds, limits = interval_rows(batch)
         n_columns = (self.n_parts + 2 * len(self.context)) * self.n_features_in_
         step = max(1, _CHUNK_VALUES // n_columns if self.sparse_output else len(bounds))

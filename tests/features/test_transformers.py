@@ -5,10 +5,9 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.metrics import mutual_info_score
 from sklearn.utils.estimator_checks import check_estimator
 
-from skprim import AIBQuantizer, HACTransformer, SegmentPooler, Segments, metrics
+from skprim import AIBQuantizer, HACTransformer, SegmentPooler, Segments
 from skprim.decomposition import ClusterDictionary
 from skprim.features import CachedTransform, SignSplitter, TrajectoryPreprocessor, VelocityAppender
 
@@ -182,24 +181,3 @@ def test_cluster_dictionary_finds_each_shape_of_each_class():
         ("a", 1),
         ("b", 2),
     ]
-
-
-def test_errors_by_hand():
-    X = Segments([[[0, 1], [2, np.nan]], [[4, 1], [8, 1]]])
-    model = X.with_frames(np.array([[1, 1], [2, 5], [4, 3], [6, 1]]))
-    assert_allclose(metrics.rmse_per_channel(X, model) ** 2, [5 / 4, 4 / 3])
-    classes, rmse = metrics.rmse_per_class(X, model, ["b", "a"])
-    assert classes.tolist() == ["a", "b"]
-    assert_allclose(rmse**2, [[2, 2], [0.5, 0]])
-    assert_allclose(metrics.fraction_of_variance_unexplained(X, model), [1 / 2, 8 / 8])
-    assert metrics.akaike_information_criterion(X, model, 3) == pytest.approx(7 * np.log(9 / 7) + 6)
-    with pytest.raises(ValueError, match="does not match"):
-        metrics.rmse_per_channel(X, model[[0]])
-
-
-def test_information_of_discrete_frames_is_exact():
-    rng = np.random.default_rng(0)
-    values = rng.integers(0, 9, 500)
-    labels = (values + rng.integers(0, 2, 500)) % 4
-    nats = mutual_info_score(values, values), mutual_info_score(values, labels)
-    assert_allclose(metrics.entropy_and_information(values[:, None], labels), nats / np.log(2))

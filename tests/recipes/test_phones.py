@@ -82,12 +82,15 @@ def test_nested_cross_validation_and_prediction(task):
 @pytest.mark.parametrize("make", [plain_pipeline, paper_pipeline, best_pipeline, baseline_pipeline])
 def test_pickling_batching_and_data_frames_change_nothing(task, make):
     X, y, _ = task
-    train, test = X.groups < 8, X[X.groups >= 8]
+    train, test = (X.groups < 8) & (np.arange(len(y)) > 0), X[X.groups >= 8]
     pipeline = make().fit(X[train], y[train])
     expected = pipeline.decision_function(test)
-    assert pipeline.score(test, y[~train]) > 0.85
+    assert pipeline.score(test, y[X.groups >= 8]) > 0.85
     assert_array_equal(pickle.loads(pickle.dumps(pipeline)).decision_function(test), expected)
     assert_allclose(pipeline.decision_function(test[[9, 8]]), expected[[9, 8]])
+    with pytest.warns(UserWarning, match="SequenceKFold") as caught:
+        pipeline.predict(X[:1])
+    assert len(caught) == 1
     with config_context(transform_output="pandas"):
         refitted = clone(pipeline).fit(X[train], y[train])
         assert_allclose(refitted.decision_function(test), expected)

@@ -194,6 +194,15 @@ def test_tuples_are_labels():
     assert learner.transform(np.eye(3)).argmax(axis=1).tolist() == [1, 0, 1]
 
 
+@pytest.mark.parametrize("kind", [NMDLabelLearner, OLSLabelLearner])
+def test_continuous_targets_are_refused(kind):
+    H, _ = make_problem()
+    values = [np.linspace(0, 1, len(each)) for each in H]
+    for X, y in ((H[0], values[0]), (H, values), (Segments(H), values), (H, [0.1, 0.2, 0.3])):
+        with pytest.raises(ValueError, match="continuous"):
+            kind().fit(X, y)
+
+
 def test_bad_targets_are_named():
     H, y = make_problem()
     with pytest.raises(ValueError, match="do not match X"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -25,6 +26,14 @@ from skprim.recipes.phones._pipelines import baseline_pipeline, best_pipeline, p
 
 _C_GRID = {"linearsvc__C": [0.1, 0.3, 1.0]}
 _INNER_FOLDS = 3
+_MOCHA_NAME = re.compile(r"(msak0|fsew0|maps0)_\d+", re.IGNORECASE)
+
+
+def scored_rows(corpus: Corpus) -> np.ndarray:
+    """Mark the rows that count: all, except MOCHA's pauses, which the paper's phones leave out."""
+    named = all(_MOCHA_NAME.search(name) for name in corpus.names)
+    is_mocha = named or {"sil", "breath"} <= set(corpus.y)
+    return ~(np.concatenate([labels.is_pause for labels in corpus.labels]) & is_mocha)
 
 
 @dataclass(frozen=True)
@@ -37,7 +46,7 @@ class Row:
     accuracies : list of float
         One for each fold, or one for the test corpus.
     predictions : ndarray
-        A label for each test interval, in the corpus's order.
+        A label for each test interval, in the corpus's order; None outside the `scored_rows`.
     bits : list of (float, float)
         For each fold, the test frames' entropy and their information about the labels. Empty
         for a system with no single set of frame features.
@@ -69,7 +78,7 @@ class _Side:
     @classmethod
     def of(cls, corpus: Corpus) -> _Side:
         cepstra = None if corpus.mfcc is None else corpus.mfcc_segments()
-        return cls(corpus.segments(), cepstra, corpus.y, corpus.rate)
+        return cls(corpus.segments(), cepstra, corpus.y, corpus.rate)[scored_rows(corpus)]
 
     def __getitem__(self, rows: np.ndarray) -> _Side:
         cepstra = None if self.cepstra is None else self.cepstra[rows]
@@ -106,7 +115,7 @@ def _histogram_row(
 
 def _mfcc(train: _Side, test: _Side) -> list[Row]:
     scaler = Framewise(StandardScaler())
-    features = scaler.fit_transform(train.cepstra), scaler.transform(test.cepstra)
+    features = scaler.fit_transform(train.acoustic().X), scaler.transform(test.acoustic().X)
     return [_histogram_row("MFCC", *features, train, test)]
 
 
@@ -221,7 +230,8 @@ def compare_systems(
         order = np.concatenate([held_out for _, held_out in folds]).argsort()
     else:
         splits = [(data, _Side.of(_like(test, corpus)))]
-        order = np.arange(len(test.y))
+        order = np.arange(len(splits[0][1].y))
+    scored = scored_rows(corpus if test is None else test)
     audio = all(side.cepstra is not None for side in splits[0])
     experiments = list(_experiments(recipe, audio, corpus.kind == "trajectories"))
     runs = [delayed(experiment)(*split) for experiment in experiments for split in splits]
@@ -236,11 +246,17 @@ def compare_systems(
         replace(
             rows[0],
             accuracies=[row.accuracy for row in rows],
-            predictions=np.concatenate([row.predictions for row in rows])[order],
+            predictions=_placed(np.concatenate([row.predictions for row in rows])[order], scored),
             bits=[bits for row in rows for bits in row.bits],
         )
         for rows in parts.values()
     ]
+
+
+def _placed(predictions: np.ndarray, scored: np.ndarray) -> np.ndarray:
+    placed = np.full(len(scored), None)
+    placed[scored] = predictions
+    return placed
 
 
 def _like(test: Corpus, train: Corpus) -> Corpus:
