@@ -1,0 +1,1 @@
+"""The neural network that scores frames, for phones, words and masks."""
