@@ -1,22 +1,25 @@
 """Grammars of whole-word state chains, and Viterbi decoding over them."""
 
+import math
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from skprim._utils.arrays import offsets_of
-from skprim._utils.checks import Rule, count
+from skprim._utils.checks import Rule, count, real
 from skprim._utils.limits import check_memory
-from skprim.recognition._decoding.graph import START, Graph
-from skprim.recognition._decoding.search import Decoding, search
+from skprim.recognition._decoding.graph import START, Graph, transcript_graph
+from skprim.recognition._decoding.search import Decoding, Scores, count_frames, search
 from skprim.recognition._decoding.transcript import Transcript, Words, as_words  # noqa: F401
 
 _STATES = Rule("a whole number from 1 to 10,000", lambda v: count().allows(v) and v <= 10_000)
 _BYTES_PER_STATE = 200
+_PENALTY = Rule("a finite number", real(-math.inf).allows)
 
 
-def _check_duration(n_frames: int, n_states: int) -> None:
+def _check_duration(n_frames: float, n_states: int) -> None:
     if n_frames < n_states:
         raise ValueError(
             f"The speech lasts {n_frames} frames, too short for a sentence of at least "
@@ -95,7 +98,7 @@ class Grammar:
         if not self.keywords:
             raise ValueError("keywords is empty. Name the words to score, or pass None for all.")
         self._check_known(sorted(self.keywords))
-        self._graph = self._connect(self.slots, self.optional, repeat)
+        self._latest: tuple[tuple[float, ...], Graph] | None = None
         needed = (slot for i, slot in enumerate(self.slots) if i not in self.optional)
         self._min_frames = sum(min(len(self.word_states[w]) for w in slot) for slot in needed)
 
@@ -110,6 +113,10 @@ class Grammar:
             f"{self.n_states} states)"
         )
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Without the cached graph, decoding leaves the hash of an estimator's parameters alone.
+        return vars(self) | {"_latest": None}
+
     def _check_known(self, words: Iterable[str]) -> None:
         for word in words:
             if word not in self.word_states:
@@ -118,7 +125,7 @@ class Grammar:
                     "that has it."
                 )
 
-    def check_transcript(self, transcript: Words, n_frames: int) -> np.ndarray:
+    def check_transcript(self, transcript: Words, n_frames: float) -> np.ndarray:
         """Return the states that a sentence passes through, or say why it cannot be aligned."""
         words = as_words(transcript)
         if not words:
@@ -128,59 +135,97 @@ class Grammar:
         _check_duration(n_frames, len(states))
         return states
 
-    def check_duration(self, n_frames: int) -> None:
+    def check_duration(self, n_frames: float) -> None:
         """Refuse speech that is too short for any sentence."""
         _check_duration(n_frames, self._min_frames)
 
-    def _connect(self, slots: list[list[str]], optional: frozenset[int], repeat: bool) -> Graph:
-        graph = Graph()
-        chains = [[graph.chain(self.word_states[word], word) for word in slot] for slot in slots]
-        ends = [graph.either([chain.last for chain in slot]) for slot in chains]
-        end = graph.either(ends[max(set(range(len(slots))) - optional) :])
-        node = graph.either([START, end]) if repeat else START
-        for i, slot in enumerate(chains):
-            graph.lead(node, slot)
-            node = graph.either([node, ends[i]]) if i in optional else ends[i]
-        return graph.finish(end)
+    def arguments(self) -> dict[str, Any]:
+        """Return plain values from which ``Grammar(**arguments)`` builds this grammar again."""
+        return {
+            "slots": self.slots,
+            "n_states": {word: len(states) for word, states in self.word_states.items()},
+            "keywords": sorted(self.keywords),
+            "optional": sorted(map(int, self.optional)),
+            "repeat": bool(self.repeat),
+        }
 
-    def decode(self, log_likelihoods: ArrayLike, *, stay: ArrayLike = 0.5) -> Decoding:
+    def decode(
+        self,
+        log_likelihoods: Scores,
+        *,
+        stay: ArrayLike = 0.5,
+        pauses: bool = False,
+        many: bool = False,
+        sentence_penalty: float = 0.0,
+        word_penalty: float = 0.0,
+        pause_penalty: float = 0.0,
+    ) -> Decoding:
         """Find the likeliest sentence and its word times.
 
         Parameters
         ----------
-        log_likelihoods : array of shape (n_frames, n_states)
+        log_likelihoods : array of shape (n_frames, n_states), or an iterator of such blocks
             Each state's score at each frame. ``-inf`` rules a state out.
         stay : float or array of shape (n_states,), default=0.5
             The probability that a state lasts one more frame.
+        pauses : bool, default=False
+            Allow a pause before, between and after the words, and a recording without words.
+            The scores, and an array `stay`, then have a last column for the pause.
+        many : bool, default=False
+            Allow any number of sentences.
+        sentence_penalty, word_penalty, pause_penalty : float, default=0
+            Taken off the score for each sentence, each word, and each pause inside a sentence.
         """
-        self.check_duration(len(np.atleast_1d(log_likelihoods)))
-        return self._search(self._graph, log_likelihoods, stay)
+        if not pauses:
+            self.check_duration(count_frames(log_likelihoods))
+        options = pauses, many, sentence_penalty, word_penalty, pause_penalty
+        latest = self._latest
+        if latest is None or latest[0] != options:
+            latest = self._latest = options, self._connect(*options)
+        return self._search(latest[1], log_likelihoods, stay, pauses)
 
     def align(
-        self, log_likelihoods: ArrayLike, transcript: Words, *, stay: ArrayLike = 0.5
+        self,
+        log_likelihoods: Scores,
+        transcript: Words,
+        *,
+        stay: ArrayLike = 0.5,
+        pauses: bool = False,
+        pause_penalty: float = 0.0,
     ) -> Decoding:
-        """Find the word times and states of a known sentence, with `decode`'s parameters."""
-        self.check_transcript(transcript, len(np.atleast_1d(log_likelihoods)))
-        graph = self._connect([[word] for word in as_words(transcript)], frozenset(), False)
-        return self._search(graph, log_likelihoods, stay)
+        """Find the word times and states of a known transcript, with `decode`'s parameters."""
+        self.check_transcript(transcript, count_frames(log_likelihoods))
+        words = [(word, [self.word_states[word]]) for word in as_words(transcript)]
+        penalty = _PENALTY.check(pause_penalty, "pause_penalty")
+        graph = transcript_graph(words, [self.n_states] if pauses else [], penalty)
+        return self._search(graph, log_likelihoods, stay, pauses)
 
-    def _search(self, graph: Graph, log_likelihoods: ArrayLike, stay: ArrayLike) -> Decoding:
-        scores = np.ascontiguousarray(log_likelihoods, dtype=np.float64)
-        if scores.ndim != 2 or scores.shape[1] != self.n_states:
-            raise ValueError(
-                f"The log likelihoods have shape {scores.shape}. Pass a row for each frame and "
-                f"a column for each of the grammar's {self.n_states} states."
-            )
-        if not scores.max() < np.inf:
-            raise ValueError("The log likelihoods contain NaN or +inf. Give unknown frames zeros.")
-        loops = np.broadcast_to(np.asarray(stay, np.float64), self.n_states)
+    def _connect(self, pauses: bool, many: bool, *penalties: float) -> Graph:
+        per_sentence, per_word, per_pause = (_PENALTY.check(p, "A penalty") for p in penalties)
+        graph, pause = Graph(), [self.n_states] if pauses else []
+        chains = [[graph.chain(self.word_states[w], w) for w in slot] for slot in self.slots]
+        ends = [graph.either([chain.last for chain in slot]) for slot in chains]
+        onward = [graph.pause(node, pause, per_pause) for node in ends]
+        last_needed = max(set(range(len(ends))) - self.optional)
+        end = graph.either(ends[last_needed:])
+        ready = graph.pause(graph.either([START, end]) if many else START, pause)
+        node = graph.either([ready], [-per_sentence])
+        if self.repeat:
+            node = graph.either([node, *onward[last_needed:]])
+        for i, slot in enumerate(chains):
+            graph.lead(graph.either([node], [-per_word]), slot)
+            node = graph.either([node, onward[i]]) if i in self.optional else onward[i]
+        return graph.finish(ready if many else graph.either([graph.pause(end, pause), ready]))
+
+    def _search(self, graph: Graph, scores: Scores, stay: ArrayLike, pauses: bool) -> Decoding:
+        loops = np.broadcast_to(np.asarray(stay, np.float64), self.n_states + bool(pauses))
         if not np.all((loops > 0) & (loops < 1)):
             raise ValueError("stay must hold probabilities strictly between 0 and 1.")
         path = search(graph, scores, loops)
         if path is None:
             raise ValueError(
-                "Every sentence passes through a state that is ruled out. Train on at least one "
-                "word of each slot."
+                "Every sentence is too long for the recording, or passes through a state that is "
+                "ruled out. Check the transcript, and train on at least one word of each slot."
             )
         return path
 

@@ -45,7 +45,7 @@ class NetworkTrainer:
     ) -> None:
         self.rng, self.dropout, self.batch_size = rng, dropout, batch_size
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.layers = []
+        self.layers: list[Layer] = []
         for width, lags in [*layers, (n_outputs, [0])]:
             weights = rng.standard_normal((len(lags) * n_features, width), np.float32)
             weights *= len(weights) ** -0.5 / (2 if self.layers else 1)
