@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import OneToOneFeatureMixin
@@ -11,22 +14,104 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
-from skprim._core.batch import Batch, check_batch
+from skprim._core.batch import Batch, check_batch, is_one_sequence
 from skprim._core.segments import Segments
-from skprim._utils.arrays import offsets_of
-from skprim._utils.checks import check_real
+from skprim._core.typing import Frames, Targets
+from skprim._utils.arrays import observed_mean, offsets_of
+from skprim._utils.checks import FLAG, NONE, Rules, one_of, real
+from skprim._utils.resampling import bridge_gaps, resample
+from skprim.features._channels import check_output, frame_tags
+from skprim.features._sensors import find_dead, movement, usual_range, without_wild
 
 _FILTER_ORDER = 5
-_LEAST_HERTZ = 1e-6
+_HERTZ = real(1e-6)
+_MOVING_SECONDS = (0.5, 1.2)  # the mean of less movement is its content; of more, its offset
+_OTHER_ORIGIN = 1.5  # radii; no content takes a mean this far
+_TAIL = 0.001  # the range reaches past these quantiles by at most their distance
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """A fitted `TrajectoryPreprocessor`, as plain values. The arrays have one per channel."""
+
+    rate: float
+    target_rate: float
+    cutoff: float | None
+    center: str  # "auto", "always" or "never"
+    median: np.ndarray
+    radius: np.ndarray  # how far ordinary values lie from the median
+    precision: np.ndarray  # 1 / variance, by which movement is measured; 0 if dead
+    mean: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def apply(self, x: np.ndarray) -> np.ndarray:
+        """Preprocess one sequence."""
+        return self.scale(self.shift(self.smooth([x])[0])).astype(x.dtype)
+
+    @cached_property
+    def _sections(self) -> np.ndarray:
+        from scipy.signal import butter  # slow to import
+
+        return butter(_FILTER_ORDER, self.cutoff, fs=self.rate, output="sos")
+
+    def smooth(self, sequences: list[np.ndarray]) -> list[np.ndarray]:
+        """Bridge wild values, filter and resample."""
+        from scipy.signal import sosfiltfilt
+
+        result, n_wild = [], 0
+        for sequence in sequences:
+            x, count = without_wild(sequence.astype(np.float64), self.median, self.radius)
+            n_wild += count
+            # Filtering about one of its values keeps a constant channel exactly constant.
+            origin = np.fmin.reduce(x)
+            x = x - origin
+            if self.cutoff is not None:
+                missing = np.isnan(x)
+                padding = min(len(x) - 1, round(3 * self.rate / self.cutoff))
+                x = sosfiltfilt(self._sections, bridge_gaps(x, missing), axis=0, padlen=padding)
+                x[missing] = np.nan
+            result.append(resample(x, self.rate, self.target_rate) + origin)
+        if n_wild:
+            warnings.warn(
+                f"{n_wild} values lie far outside the range of the others, as a marker such as "
+                "-9999 does. They were replaced by straight lines between their neighbours.",
+                stacklevel=2,
+            )
+        return result
+
+    def level(self, x: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return a smoothed sequence's mean, and the share of it that is taken for an offset."""
+        plain = observed_mean(x, np.nan)
+        if self.center != "auto":
+            return plain, float(self.center == "always")
+        weights = movement(x, self.precision, self.target_rate)[:, None]
+        totals = (weights * ~np.isnan(x)).sum(axis=0)
+        mean = np.divide(np.nansum(weights * x, axis=0), totals, out=plain, where=totals > 0)
+        return mean, float(np.interp(weights.sum() / self.target_rate, _MOVING_SECONDS, (0, 1)))
+
+    def shift(self, x: np.ndarray) -> np.ndarray:
+        """Remove a smoothed sequence's offset."""
+        mean, share = self.level(x)
+        moved = (self.center == "auto") & (abs(mean - self.median) > _OTHER_ORIGIN * self.radius)
+        return x - np.where(moved, 1, share) * (mean - self.mean)
+
+    def scale(self, x: np.ndarray) -> np.ndarray:
+        """Map the training range to [0, 1]."""
+        span = self.high - self.low
+        return ((x - self.low) / np.where(span > 0, span, np.inf)).clip(0, 1)
 
 
 class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
-    """Prepare trajectories as Ramanarayanan et al. (2013) do, with training statistics only.
+    """Filter, centre, resample and scale trajectories, with training statistics only.
 
-    Each sequence is low-pass filtered without delay, its mean is replaced by the training corpus's,
-    it is resampled, and each channel is scaled so that the training range becomes [0, 1]. Values
-    outside that range are clipped. NaN stays NaN, and does not spread. A channel that was
-    constant in training becomes 0, as does one that was wholly missing.
+    Each sequence is low-pass filtered without delay, resampled and rid of its offset. Each channel
+    is scaled so that the training range becomes [0, 1], and values outside it are clipped. NaN
+    stays NaN, and does not spread.
+
+    Values far from all others, such as -9999, are bridged with straight lines. A dead channel,
+    which holds only noise under 3% of the others' movement, becomes 0, so that no later step can
+    enlarge it. Both give a warning. A constant or wholly missing channel becomes 0 too.
 
     Parameters
     ----------
@@ -37,15 +122,27 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
     cutoff : float or None, default=35
         The cut-off in Hz of a fifth-order Butterworth filter, run forwards and backwards.
         None leaves the trajectories unfiltered.
-    center : bool, default=True
-        Whether to replace each sequence's mean.
+    center : "auto" or bool, default="auto"
+        True replaces each sequence's mean with the corpus's, as the paper does. "auto" takes
+        that mean over the frames that move, so rest and silence do not count. It leaves the mean
+        alone if there is under 0.5 s of movement, as in a single phone, unless it lies far
+        outside the training range, and replaces it wholly from 1.2 s.
 
     Attributes
     ----------
     mean_ : ndarray of shape (n_features,)
         The mean of the training sequences' means.
     data_min_, data_max_ : ndarray of shape (n_features,)
-        The values that become 0 and 1.
+        The values that become 0 and 1. They are equal for a dead channel.
+
+    See Also
+    --------
+    VelocityAppender, SignSplitter : The steps that usually follow.
+
+    References
+    ----------
+    Ramanarayanan, Van Segbroeck and Narayanan, "On the nature of data-driven primitive
+    representations of speech articulation", 2013, section 2.
 
     Examples
     --------
@@ -57,105 +154,112 @@ class TrajectoryPreprocessor(OneToOneFeatureMixin, FrameTransformer):
     ((200, 1), 0.0, 1.0)
     """
 
+    _rules: ClassVar[Rules] = {
+        "rate": _HERTZ,
+        "target_rate": _HERTZ,
+        "cutoff": _HERTZ | NONE,
+        "center": one_of("auto") | FLAG,
+    }
+
     def __init__(
         self,
         rate: float = 100,
         *,
         target_rate: float = 100,
         cutoff: float | None = 35,
-        center: bool = True,
+        center: bool | str = "auto",
     ) -> None:
         self.rate = rate
         self.target_rate = target_rate
         self.cutoff = cutoff
         self.center = center
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Find the corpus mean and the range of each channel."""
-        for name in ("rate", "target_rate", *(() if self.cutoff is None else ("cutoff",))):
-            check_real(getattr(self, name), name, least=_LEAST_HERTZ)
+        self._check_params()
         nyquist = min(self.rate, self.target_rate) / 2
         if self.cutoff is not None and not self.cutoff < nyquist:
             raise ValueError(
                 f"cutoff={self.cutoff} Hz is too high for these rates. Keep it under {nyquist:g}."
             )
         batch = check_batch(self, X, reset=True, allow_nan=True)
-        means = np.array([_observed_mean(x) for x in batch.split(batch.frames)])
-        self._never_seen = np.isnan(means).all(axis=0)
-        self.mean_ = np.nan_to_num(_observed_mean(means))
-        prepared = self._prepare(batch)
-        self.data_min_ = np.nan_to_num(np.fmin.reduce(prepared.frames))
-        self.data_max_ = np.nan_to_num(np.fmax.reduce(prepared.frames))
+        self._never_seen = np.isnan(batch.frames).all(axis=0)
+        center = "auto" if self.center == "auto" else "always" if self.center else "never"
+        settings = float(self.rate), float(self.target_rate), self.cutoff, center
+        scaling = Scaling(
+            *settings, *usual_range(batch.frames), *np.zeros((4, self.n_features_in_))
+        )
+        sequences = scaling.smooth(batch.split(batch.frames))
+
+        # Where a sequence has one label, the differences between sequences are the signal.
+        units = [np.concatenate(sequences)] if _one_label_each(batch, y) else sequences
+        variances = observed_mean(np.concatenate([(x - observed_mean(x)) ** 2 for x in units]))
+        dead = find_dead(sequences, variances, self.target_rate)
+        if dead.any():
+            warnings.warn(
+                f"Channels {np.flatnonzero(dead).tolist()} (counted from 0) hold only faint noise, "
+                "as a dead sensor does. They were made constant.",
+                stacklevel=2,
+            )
+        dead |= np.fmin.reduce(batch.frames) == np.fmax.reduce(batch.frames)
+        scaling = replace(
+            scaling, precision=1 / np.where(dead | (variances == 0), np.inf, variances)
+        )
+        means = [scaling.level(x)[0] for x in sequences]
+        scaling = replace(scaling, mean=observed_mean(np.array(means)))
+        low, high = _range(np.concatenate([scaling.shift(x) for x in sequences]))
+        self.mean_ = scaling.mean
+        self.data_min_, self.data_max_ = np.where(dead, self.mean_, [low, high])
+        self.scaling_ = replace(scaling, low=self.data_min_, high=self.data_max_)
         return self
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
-        return self._scale(self._prepare(check_batch(self, X, allow_nan=True)))
+        batch, scaling = check_batch(self, X, allow_nan=True), self.scaling_
+        sequences = [scaling.shift(x) for x in scaling.smooth(batch.split(batch.frames))]
+        frames = scaling.scale(np.concatenate(sequences)).astype(batch.frames.dtype)
+        frames[:, self._never_seen] = 0
+        offsets = offsets_of([len(x) for x in sequences])
+        if isinstance(X, Segments) and scaling.rate != scaling.target_rate:
+            X = _retimed(X, offsets, scaling.target_rate / scaling.rate)
+        return Batch(frames, offsets, X).wrap(frames)
 
-    def _prepare(self, batch: Batch) -> Batch:
-        from scipy import signal  # slow to import
-
-        sections = self.cutoff and signal.butter(
-            _FILTER_ORDER, self.cutoff, fs=self.rate, output="sos"
-        )
-        sequences = []
-        for x in batch.split(batch.frames):
-            # Filtering about the mean keeps a constant channel exactly constant.
-            mean = _observed_mean(x)
-            x = np.where(np.fmin.reduce(x) == np.fmax.reduce(x), x * 0, x - mean)
-            if self.cutoff is not None:
-                missing = np.isnan(x)
-                padding = min(len(x) - 1, round(3 * self.rate / self.cutoff))
-                x = signal.sosfiltfilt(sections, _bridge(x, missing), axis=0, padlen=padding)
-                x[missing] = np.nan
-            x = _resample(x, self.rate / self.target_rate)
-            sequences.append(x + (self.mean_ if self.center else mean))
-        frames = np.concatenate(sequences, dtype=batch.frames.dtype)
-        offsets, source = offsets_of([len(x) for x in sequences]), batch.source
-        if isinstance(source, Segments) and self.rate != self.target_rate:
-            source = _retimed(source, frames, offsets, self.target_rate / self.rate)
-        return Batch(frames, offsets, source)
-
-    def _scale(self, batch: Batch) -> Any:
-        span = self.data_max_ - self.data_min_
-        scaled = (batch.frames - self.data_min_) / np.where(span > 0, span, np.inf)
-        scaled[:, self._never_seen] = 0
-        return batch.wrap(scaled.clip(0, 1).astype(batch.frames.dtype, copy=False))
+    def inverse_transform(self, X: Frames) -> Any:
+        """Return frames to the input's units, at `target_rate` and without their offsets."""
+        check_is_fitted(self)
+        batch = check_output(X, self.n_features_in_)
+        frames = batch.frames * (self.data_max_ - self.data_min_) + self.data_min_
+        return batch.wrap(frames.astype(batch.frames.dtype))
 
     def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
+        return frame_tags(super().__sklearn_tags__())
 
 
-def _observed_mean(x: np.ndarray) -> np.ndarray:
-    """Like `nanmean`, without its warning for a channel that is wholly missing."""
-    count = np.count_nonzero(~np.isnan(x), axis=0)
-    return np.nansum(x, axis=0, dtype=np.float64) / np.where(count > 0, count, np.nan)
+def _one_label_each(batch: Batch, y: Any) -> bool:
+    if isinstance(batch.source, Segments):
+        return len(batch.source) <= len(batch.lengths)
+    return not (y is None or is_one_sequence(batch.source) or np.ndim(next(iter(y), 0)))
 
 
-def _bridge(x: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    """Fill gaps in place with straight lines, so that the filter neither spreads NaN nor rings."""
-    for channel in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
-        gap, known = np.flatnonzero(missing[:, channel]), np.flatnonzero(~missing[:, channel])
-        x[gap, channel] = np.interp(gap, known, x[known, channel])
-    return x
+def _range(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each channel's extremes, less a few far ones such as a filtered glitch leaves."""
+    frames[:, np.isnan(frames).all(axis=0)] = 0
+    least, low, high, most = np.nanquantile(frames, [0, _TAIL, 1 - _TAIL, 1], axis=0)
+    margin = np.where(high > low, high - low, np.inf)
+    return np.maximum(least, low - margin), np.minimum(most, high + margin)
 
 
-def _resample(x: np.ndarray, step: float) -> np.ndarray:
-    """Interpolate linearly at every `step` frames; a whole step only picks frames."""
-    times = np.minimum(np.arange(int(np.ceil(len(x) / step - 1e-9))) * step, len(x) - 1)
-    before, after = np.floor(times).astype(int), np.ceil(times).astype(int)
-    return x[before] + (times - before)[:, None] * (x[after] - x[before])
-
-
-def _retimed(X: Segments, frames: np.ndarray, offsets: np.ndarray, ratio: float) -> Segments:
+def _retimed(X: Segments, offsets: np.ndarray, ratio: float) -> Segments:
     """Move the intervals to the new rate, keeping at least one frame in each."""
     result = copy.copy(X)
     lengths = np.diff(offsets)[X.sequence_index]
     starts, stops = np.rint(X.bounds * ratio).astype(np.int64).T
     starts = np.minimum(starts, lengths - 1)
     result.bounds = np.column_stack([starts, stops.clip(starts + 1, lengths)])
-    result.frames, result.offsets = frames, offsets
+    result.offsets = offsets
+    sources = [
+        start + np.minimum(np.rint(np.arange(n) / ratio).astype(np.int64), stop - start - 1)
+        for start, stop, n in zip(X.offsets, X.offsets[1:], np.diff(offsets), strict=False)
+    ]
+    result.covered = X.covered[np.concatenate(sources)] | (result.frame_intervals() >= 0)
     return result

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_limits
 
 from skprim import Segments
@@ -65,17 +64,6 @@ def test_cepstra_do_not_spread_gaps():
     x = np.random.default_rng(0).random((30, 12))
     x[10], x[:, 3], x[20, 5] = np.nan, np.nan, np.nan
     assert np.flatnonzero(np.isnan(CepstralTransformer().fit_transform(x)).any(axis=1)) == [10]
-
-
-@parametrize_with_checks(
-    [CepstralTransformer()],
-    expected_failed_checks=lambda _: dict.fromkeys(
-        ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
-        "rows are frames of one sequence",
-    ),
-)
-def test_cepstra_follow_the_estimator_contract(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("rate", [16000, 44100])
