@@ -1,4 +1,4 @@
-"""AIB beside VLFeat, paper A's grid search beside torchnmf and VLFeat, and the other steps."""
+"""AIB beside VLFeat, the paper's grid search beside torchnmf and VLFeat, and the other steps."""
 
 from functools import cache, partial
 from tempfile import TemporaryDirectory
@@ -130,7 +130,7 @@ def grid_search(setting):
         note += f"RMSE {rmse:.3f} against {peer_error:.3f}"
         assert accuracy >= peer_accuracy and rmse <= peer_error, note
         yield Row(
-            f"Paper A's grid search, {stop}",
+            f"The phone paper's grid search, {stop}",
             data,
             seconds,
             "torchnmf and VLFeat",

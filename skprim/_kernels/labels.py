@@ -1,7 +1,7 @@
 """Products of sparse activations with label matrices, for learning the labels.
 
 `rows` is the activations in compressed form: ``(row_starts, atoms, values)``. A row of `blocks`
-is ``(start, stop, first, last)``: the frames to visit, and the activation rows that reach them.
+is ``(start, stop, first, last)``: the frames to visit, and the activation rows in reach of them.
 """
 
 from __future__ import annotations
@@ -15,27 +15,6 @@ Rows = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 # What `correlate_dense` correlates with the activations.
 TARGETS, ESTIMATE, RATIO = range(3)
-
-
-@kernel
-def count_above(H: np.ndarray, floor: float, counts: np.ndarray) -> None:
-    """Count the values over `floor` in each row."""
-    for row in range(len(H)):
-        count = 0
-        for k in range(H.shape[1]):
-            count += H[row, k] > floor
-        counts[row] = count
-
-
-@kernel
-def compress(H: np.ndarray, floor: float, atoms: np.ndarray, values: np.ndarray) -> None:
-    """List the columns and values of the entries over `floor`, row by row."""
-    at = 0
-    for row in range(len(H)):
-        for k in range(H.shape[1]):
-            if H[row, k] > floor:
-                atoms[at], values[at] = k, H[row, k]
-                at += 1
 
 
 @kernel
@@ -87,14 +66,14 @@ def correlate_dense(
     """Correlate the activations with `TARGETS`, their `ESTIMATE`, or the `RATIO` of the two.
 
     `labels` and `sums` are (n_atoms, n_lags, width), in whole vectors. `frames` is room for one
-    block and an atom's length on each side.
+    block and two atoms' lengths on each side.
     """
     row_starts, atoms, values = rows
     _, n_lags, width = sums.shape
     size = n_lags * width
     for b in range(len(blocks)):
         start, stop, first, last = blocks[b, 0], blocks[b, 1], blocks[b, 2], blocks[b, 3]
-        origin, n_frames = start - n_lags, stop - start + 2 * n_lags
+        origin, n_frames = first - n_lags, last - first + 2 * n_lags
         for i in range(n_frames):
             for q in range(width):
                 frames[i, q] = 0

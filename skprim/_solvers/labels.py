@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from skprim._kernels import labels as kernels
+from skprim._kernels.blocks import HIGH, LOW, START, STOP
 from skprim._kernels.simd import aligned_zeros
-from skprim._utils.arrays import offsets_of
+from skprim._solvers.blocks import Layout
+from skprim._utils.sparse import compressed
 from skprim._utils.threads import Threads
 
-_BLOCK_FRAMES = 1024
 # Classes are independent problems. This many keep the label matrices in the level-2 cache.
 _CLASSES_AT_ONCE = 32
 # Relative to the largest activation. Smaller values add nothing but denormal products.
@@ -23,17 +24,12 @@ _STAGES = 4
 
 def compress_rows(H: np.ndarray, scale: float) -> kernels.Rows:
     """Return ``H / scale`` as row starts, columns and values."""
-    floor, counts = H.dtype.type(scale * _NEGLIGIBLE), np.empty(len(H), np.int64)
-    kernels.count_above(H, floor, counts)
-    row_starts = offsets_of(counts)
-    atoms, values = np.empty(row_starts[-1], np.int32), np.empty(row_starts[-1], H.dtype)
-    kernels.compress(H, floor, atoms, values)
-    values /= scale
-    return row_starts, atoms, values
+    rows = compressed(H, H.dtype.type(scale * _NEGLIGIBLE) < H)
+    return rows.indptr, rows.indices, rows.data / H.dtype.type(scale)
 
 
 @dataclass
-class Targets:
+class FrameTargets:
     """Each frame's class, -1 for none; or, with `soft`, 0 for the frames whose rows count."""
 
     codes: np.ndarray
@@ -48,7 +44,7 @@ class Products:
         self,
         rows: kernels.Rows,
         offsets: np.ndarray,
-        targets: Targets,
+        targets: FrameTargets,
         shape: tuple[int, ...],
         lag: int,
         threads: Threads,
@@ -56,11 +52,9 @@ class Products:
         self.rows, self.targets, self.lag, self.threads = rows, targets, lag, threads
         self.n_atoms, self.n_lags = shape[:2]
         self.dtype = rows[2].dtype
-        starts = np.union1d(offsets[:-1], np.arange(0, offsets[-1], _BLOCK_FRAMES))
-        stops, sequence = np.append(starts[1:], offsets[-1]), offsets.searchsorted(starts, "right")
-        first = np.maximum(offsets[sequence - 1], starts + lag - self.n_lags + 1)
-        last = np.minimum(offsets[sequence], stops + lag)
-        self.blocks = np.column_stack([starts, stops, first, last])
+        layout = Layout(offsets, (self.n_atoms, self.n_lags, _CLASSES_AT_ONCE), lag)
+        self.blocks = layout.pieces.take([START, STOP, LOW, HIGH], axis=1)
+        self._room = layout.piece_rows + 4 * self.n_lags
 
     def with_ones(self, power: int = 1) -> np.ndarray:
         """Sum a power of the activations that reach a labelled frame; one column."""
@@ -104,7 +98,7 @@ class Products:
         def run(first: int) -> None:
             width = min(_CLASSES_AT_ONCE, n_columns - first)
             columns = slice(first, first + width)
-            frames = aligned_zeros(_BLOCK_FRAMES + 2 * self.n_lags, width, self.dtype)
+            frames = aligned_zeros(self._room, width, self.dtype)
             padded, sums = (
                 aligned_zeros(self.n_atoms * self.n_lags, width, self.dtype).reshape(
                     self.n_atoms, self.n_lags, -1

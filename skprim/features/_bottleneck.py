@@ -35,6 +35,11 @@ def agglomerative_information_bottleneck(joint: ArrayLike) -> tuple[np.ndarray, 
     information : ndarray of shape (n_rows,)
         The mutual information, in nats, that remains after 0, 1, ... merges.
 
+    References
+    ----------
+    N. Slonim and N. Tishby, "Agglomerative information bottleneck", Advances in Neural
+    Information Processing Systems 12, 1999.
+
     Examples
     --------
     >>> from skprim import agglomerative_information_bottleneck

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pickle
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
@@ -12,10 +12,12 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.validation import check_is_fitted, check_memory
 
 from skprim._core.base import FrameTransformer
+from skprim._core.typing import Frames, Targets
+from skprim._utils.checks import ESTIMATOR, Rules
 from skprim.features._splits import SplitWatcher
 
 
-def _transform(transformer: Any, X: Any) -> Any:
+def _transform(transformer: Any, X: Frames) -> Any:
     return transformer.transform(X)
 
 
@@ -38,6 +40,10 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
     transformer_ : transformer
         The fitted clone.
 
+    See Also
+    --------
+    sklearn.pipeline.Pipeline : Its `memory` caches the fits.
+
     Examples
     --------
     >>> from tempfile import TemporaryDirectory
@@ -47,12 +53,15 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
     array([[0., 2.]])
     """
 
-    def __init__(self, transformer: Any, memory: Any = None) -> None:
+    _rules: ClassVar[Rules] = {"transformer": ESTIMATOR}  # scikit-learn checks `memory`
+
+    def __init__(self, transformer: Any, memory: Targets | None = None) -> None:
         self.transformer = transformer
         self.memory = memory
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None, **fit_params: Any) -> Self:
         """Fit a clone of the transformer, which gets `fit_params`, such as `relevance`."""
+        self._check_params()
         if get_config()["enable_metadata_routing"]:
             fit_params = process_routing(self, "fit", **fit_params).transformer.fit
         self.transformer_ = clone(self.transformer).fit(X, y, **fit_params)
@@ -64,7 +73,7 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
         self._note_intervals(X if watchers else None)
         return self
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
         self._warn_of_split(X)
         if self.memory is None:

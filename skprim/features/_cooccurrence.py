@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import Batch, check_batch
+from skprim._core.typing import Frames, Targets
 from skprim._utils.arrays import concatenated_ranges
-from skprim._utils.checks import check_count
+from skprim._utils.checks import FLAG, NONE, Rules, count, list_of
 from skprim._utils.limits import check_memory
-from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
+from skprim.features._intervals import channel_names, interval_rows
 from skprim.features._splits import SplitWatcher
 
 # A linear classifier keeps a dense weight per column and class; this allows for 64 classes.
@@ -46,6 +47,16 @@ class HACTransformer(TransformerMixin, SplitWatcher, auto_wrap_output_keys=None)
     n_codes_ : int
         The size of the codebook.
 
+    See Also
+    --------
+    AIBQuantizer : Makes the codes.
+    SegmentPooler : A row per interval from frames of any kind.
+
+    References
+    ----------
+    H. Van hamme, "HAC-models: a novel approach to continuous speech recognition", Interspeech,
+    2008, as used in section 5.2 of Ramanarayanan et al. (2013).
+
     Examples
     --------
     >>> import numpy as np
@@ -56,6 +67,13 @@ class HACTransformer(TransformerMixin, SplitWatcher, auto_wrap_output_keys=None)
     >>> hac.get_feature_names_out().tolist()
     ['x0_lag1_0_0', 'x0_lag1_0_1', 'x0_lag1_1_0', 'x0_lag1_1_1', 'x0_0', 'x0_1']
     """
+
+    _rules: ClassVar[Rules] = {
+        "lags": list_of(count(), least=0),
+        "context": count(0),
+        "normalize": FLAG,
+        "n_codes": NONE | count(),
+    }
 
     def __init__(
         self,
@@ -70,12 +88,9 @@ class HACTransformer(TransformerMixin, SplitWatcher, auto_wrap_output_keys=None)
         self.normalize = normalize
         self.n_codes = n_codes
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Find the size of the codebook."""
-        check_frame_counts(self.lags, "lags")
-        check_count(self.context, "context", least=0)
-        if self.n_codes is not None:
-            check_count(self.n_codes, "n_codes")
+        self._check_params()
         _, codes = self._check(X, reset=True)
         n_codes = int(self.n_codes or max(codes.max() + 1, 1))
         n_columns = self.n_features_in_ * (len(self.lags) * n_codes**2 + n_codes)
@@ -88,11 +103,11 @@ class HACTransformer(TransformerMixin, SplitWatcher, auto_wrap_output_keys=None)
         self._note_intervals(X)
         return self
 
-    def _check(self, X: Any, reset: bool) -> tuple[Batch, np.ndarray]:
+    def _check(self, X: Frames, reset: bool) -> tuple[Batch, np.ndarray]:
         batch = check_batch(self, X, reset=reset, dtype=np.float64, allow_nan=True)
         return batch, np.fmax(batch.frames, -1)
 
-    def transform(self, X: Any) -> sparse.csr_array:
+    def transform(self, X: Frames) -> sparse.csr_array:
         """Count the pairs and the single codes in each interval.
 
         Parameters

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from numbers import Integral
-from typing import Any
-
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 
@@ -29,11 +26,3 @@ def interval_rows(batch: Batch) -> tuple[np.ndarray, np.ndarray]:
 def channel_names(estimator: BaseEstimator, input_features: object) -> np.ndarray:
     """Return the validated names of a fitted estimator's input channels."""
     return OneToOneFeatureMixin.get_feature_names_out(estimator, input_features)
-
-
-def check_frame_counts(counts: Any, name: str) -> None:
-    """Refuse a parameter that is not a sequence of positive integers."""
-    if np.ndim(counts) != 1 or not all(isinstance(n, Integral) and int(n) > 0 for n in counts):
-        raise ValueError(
-            f"{name} is {counts!r}. Pass a sequence of positive integers, such as (2, 3)."
-        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
@@ -12,10 +12,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import check_batch
+from skprim._core.typing import Frames, Targets
 from skprim._kernels.pooling import span_means
-from skprim._utils.checks import check_count
+from skprim._utils.checks import FLAG, Rules, count, list_of
 from skprim._utils.limits import check_memory
-from skprim.features._intervals import channel_names, check_frame_counts, interval_rows
+from skprim._utils.sparse import compressed
+from skprim.features._intervals import channel_names, interval_rows
 from skprim.features._splits import SplitWatcher
 
 _CHUNK_VALUES = 2**20
@@ -42,6 +44,10 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
     sparse_output : bool, default=False
         Whether to return a sparse array. `LinearSVC` is much faster on sparse activations.
 
+    See Also
+    --------
+    HACTransformer : A row per interval from codes.
+
     Examples
     --------
     >>> import numpy as np
@@ -53,6 +59,12 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
     >>> pooler.get_feature_names_out().tolist()
     ['x0_before0', 'x0_part0', 'x0_part1', 'x0_after0']
     """
+
+    _rules: ClassVar[Rules] = {
+        "n_parts": count(),
+        "context": list_of(count(), least=0),
+        **dict.fromkeys(["duration", "normalize", "sparse_output"], FLAG),
+    }
 
     def __init__(
         self,
@@ -69,16 +81,15 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         self.normalize = normalize
         self.sparse_output = sparse_output
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Check the settings and note the number of channels and the typical duration."""
-        check_count(self.n_parts, "n_parts")
-        check_frame_counts(self.context, "context")
+        self._check_params()
         bounds, _ = interval_rows(check_batch(self, X, reset=True, allow_nan=True))
         self._mean_log_duration = float(np.log(np.diff(bounds)).mean())
         self._note_intervals(X)
         return self
 
-    def transform(self, X: Any) -> Any:
+    def transform(self, X: Frames) -> Any:
         """Pool each interval.
 
         Parameters
@@ -116,7 +127,7 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         if self.duration:
             typical = self._mean_log_duration if self.normalize else 0
             pooled[:, -1] = np.log(bounds[:, 1] - bounds[:, 0]) - typical
-        return _compressed(pooled) if self.sparse_output else pooled
+        return compressed(pooled, pooled != 0) if self.sparse_output else pooled
 
     def _spans(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         start, stop = bounds[:, :1], bounds[:, 1:]
@@ -143,10 +154,3 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _compressed(dense: np.ndarray) -> sparse.csr_array:
-    """Several times faster than `csr_array(dense)`, with the int32 indices of `LinearSVC`."""
-    flat = np.flatnonzero(dense != 0).astype(np.int32)
-    row_starts = flat.searchsorted(np.arange(len(dense) + 1) * dense.shape[1]).astype(np.int32)
-    return sparse.csr_array((dense.take(flat), flat % dense.shape[1], row_starts), dense.shape)

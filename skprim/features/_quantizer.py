@@ -12,7 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch
 from skprim._core.segments import Segments
-from skprim._utils.checks import check_count
+from skprim._core.typing import Frames, Seed, Targets
+from skprim._utils.checks import NONE, SEED, Rules, count
 from skprim._utils.kmeans import Codebook, contingency, fit_codebook
 from skprim.features._bottleneck import (
     agglomerative_information_bottleneck,
@@ -56,6 +57,16 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     cell_labels_ : ndarray of shape (n_cells,)
         The code of each cell.
 
+    See Also
+    --------
+    HACTransformer : Counts the codes of each interval.
+    agglomerative_information_bottleneck : The merges, for a table of counts.
+
+    References
+    ----------
+    N. Slonim and N. Tishby, "Agglomerative information bottleneck", Advances in Neural
+    Information Processing Systems 12, 1999.
+
     Examples
     --------
     >>> import numpy as np
@@ -68,6 +79,12 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
 
     __metadata_request__fit: ClassVar = {"relevance": True}
     _n_features_out = 1
+    _rules: ClassVar[Rules] = {
+        "n_clusters": count(),
+        "n_cells": NONE | count(),
+        "n_relevance_cells": count(),
+        "random_state": SEED,
+    }
 
     def __init__(
         self,
@@ -75,14 +92,14 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         *,
         n_cells: int | None = None,
         n_relevance_cells: int = 128,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.n_clusters = n_clusters
         self.n_cells = n_cells
         self.n_relevance_cells = n_relevance_cells
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any = None, relevance: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None, relevance: Frames | None = None) -> Self:
         """Find the cells and the tree of their merges.
 
         Parameters
@@ -94,10 +111,10 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         relevance : same kind as `X`, default=None
             Features aligned with `X` frame by frame, such as ``X.with_frames(mfcc)``.
         """
-        check_count(self.n_clusters, "n_clusters")
-        check_count(self.n_relevance_cells, "n_relevance_cells")
+        self._check_params()
         batch = check_batch(self, X, reset=True, allow_nan=True)
-        n_cells = self._cell_count(len(batch.frames))
+        usual = max(2 * self.n_clusters, min(1024, len(batch.frames) // _MIN_FRAMES_PER_CELL))
+        n_cells = count(self.n_clusters).check(self.n_cells or usual, "n_cells")
         check_tree_memory(
             n_cells, self.n_relevance_cells, "Lower n_cells, n_clusters or n_relevance_cells"
         )
@@ -112,11 +129,6 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         self.cell_centers_ = self._codebook.centres
         self.children_, self.information_ = agglomerative_information_bottleneck(joint[used])
         return self
-
-    def _cell_count(self, n_frames: int) -> int:
-        if self.n_cells is None:
-            return max(2 * self.n_clusters, min(1024, n_frames // _MIN_FRAMES_PER_CELL))
-        return check_count(self.n_cells, "n_cells", least=self.n_clusters)
 
     def _targets(self, batch: Batch, y: Any, relevance: Any, random: Any) -> np.ndarray:
         """Return the relevance variable as a code per frame, -1 where it is unknown."""
@@ -142,10 +154,10 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     def cell_labels_(self) -> np.ndarray:
         """The code of each cell, for the present `n_clusters`."""
         check_is_fitted(self)
-        check_count(self.n_clusters, "n_clusters")
+        self._check_params()
         return cut_tree(self.children_, self.n_clusters)
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         codes = np.append(self.cell_labels_, -1)
         batch = check_batch(self, X, allow_nan=True)
         return batch.wrap(codes[self._codebook.assign(batch.frames), None])

@@ -1,15 +1,15 @@
-"""Histograms, pooling, channel maps, preprocessing and metrics."""
+"""Histograms and pooling."""
 
 from collections import Counter
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from sklearn.utils.estimator_checks import check_estimator
 
 from skprim import AIBQuantizer, HACTransformer, SegmentPooler, Segments
 from skprim.decomposition import ClusterDictionary
-from skprim.features import CachedTransform, SignSplitter, TrajectoryPreprocessor, VelocityAppender
+from skprim.features import CachedTransform, SignSplitter
 
 ORDER_MATTERS = dict.fromkeys(
     ["check_methods_sample_order_invariance", "check_methods_subset_invariance"],
@@ -24,9 +24,6 @@ ORDER_MATTERS = dict.fromkeys(
         (HACTransformer(), {}),
         (SegmentPooler(context=()), {}),
         (SegmentPooler(normalize=True, sparse_output=True), ORDER_MATTERS),
-        (SignSplitter(), {}),
-        (VelocityAppender(), ORDER_MATTERS),
-        (TrajectoryPreprocessor(), ORDER_MATTERS),
         (CachedTransform(SignSplitter()), {}),
         (ClusterDictionary(6, n_lags=1), {}),
     ],
@@ -85,8 +82,8 @@ def test_histograms_match_a_loop(seed):
         (HACTransformer(), [[0.5]], "AIBQuantizer before"),
         (HACTransformer(), [[100_000]], r"GiB.*fewer codes"),
         (HACTransformer(n_codes=2), [[2]], "Set n_codes"),
-        (HACTransformer(lags=3), [[0]], "sequence of positive"),
-        (HACTransformer(lags=(0, 1)), [[0]], "sequence of positive"),
+        (HACTransformer(lags=3), [[0]], "lags must be a list"),
+        (HACTransformer(lags=(0, 1)), [[0]], "lags must be a list"),
     ],
 )
 def test_histogram_errors(hac, codes, message):
@@ -113,63 +110,6 @@ def test_pooling_matches_a_loop(seed):
     unit = pooler.fit_transform(X).toarray()
     assert_allclose(unit[:, :-1] * abs(unit[:, :-1]) * abs(means).sum(1, keepdims=True), means)
     assert_allclose(unit[:, -1], durations - durations.mean())
-
-
-def test_sign_split_is_undone():
-    x = np.array([[1.0, -2], [np.nan, 0]])
-    splitter = SignSplitter().fit(x)
-    assert_array_equal(splitter.transform(x), [[1, 0, 0, 2], [np.nan, 0, np.nan, 0]])
-    assert_array_equal(splitter.inverse_transform(splitter.transform(x)), x)
-
-
-def test_velocity_stops_at_gaps_and_at_the_ends_of_sequences():
-    sequences = [np.array(x)[:, None] for x in ([0.0, 1, 4, np.nan, 9], [100.0, 102], [7.0])]
-    velocities = np.concatenate(VelocityAppender().fit_transform(sequences))[:, 1]
-    assert_array_equal(velocities, [1, 2, 3, np.nan, 0, 2, 2, 0])
-
-
-def tone(hertz, n=1000, rate=500):
-    return np.sin(2 * np.pi * hertz * np.arange(n) / rate)[:, None]
-
-
-def test_the_filter_keeps_slow_movement_in_place_and_removes_fast():
-    out = TrajectoryPreprocessor(500).fit_transform(tone(5) + 0.1 * tone(90))
-    assert_allclose(out[5:-5], (tone(5)[::5][5:-5] + 1) / 2, atol=2e-3)
-
-
-def test_preprocessing_uses_training_statistics():
-    fitted = TrajectoryPreprocessor(500).fit([tone(5) + 1, tone(5) + 3])
-    assert fitted.mean_ == pytest.approx(2)
-    assert_allclose(fitted.transform(tone(5) / 2 - 40), tone(5)[::5] / 4 + 0.5, atol=2e-3)
-    loud = fitted.transform(tone(5) * 9)
-    assert (loud.min(), loud.max()) == (0, 1)
-
-
-def test_a_dropout_is_not_smeared():
-    clean = np.hstack([tone(5), tone(3), np.full((1000, 2), 0.1)])
-    fitted, broken = TrajectoryPreprocessor(500).fit(clean), clean.copy()
-    broken[400:500, 0] = broken[:, 3] = np.nan
-    expected = fitted.transform(clean)
-    assert not expected[:, 2:].any()
-    expected[80:100, 0] = expected[:, 3] = np.nan
-    out, far = fitted.transform(broken), np.r_[:75, 105:200]
-    assert_allclose(out, expected, atol=0.03)
-    assert_allclose(out[far], expected[far], atol=1e-3)
-
-
-@pytest.mark.parametrize(("rate", "lengths"), [(500, [21, 1]), (250, [41, 1]), (80, [127, 2])])
-def test_intervals_move_to_the_new_rate(rate, lengths):
-    X = Segments([tone(5, 101), tone(5, 1)], [[[0, 40], [40, 41], [100, 101]], [[0, 1]]])
-    out = TrajectoryPreprocessor(rate).fit_transform(X)
-    assert np.diff(out.offsets).tolist() == lengths
-    assert out.bounds[0].tolist() == [0, 4000 // rate]
-    assert np.all(out.durations > 0) and np.all(out.bounds[:3, 1] <= lengths[0])
-    assert_array_equal(out.frames, TrajectoryPreprocessor(rate).fit(X).transform(X).frames)
-
-
-def test_a_cutoff_that_would_alias_is_refused():
-    with pytest.raises(ValueError, match="under 50"):
-        TrajectoryPreprocessor(500, cutoff=60).fit(tone(5))
 
 
 def test_cluster_dictionary_finds_each_shape_of_each_class():

@@ -10,20 +10,7 @@ from skprim.recipes.phones._pipelines import paper_pipeline
 
 
 def save_figures(corpus: Corpus, folder: str | Path) -> list[Path]:
-    """Fit the paper's primitives on the whole corpus, and draw them and their errors.
-
-    Parameters
-    ----------
-    corpus : Corpus
-        The recordings.
-    folder : str or Path
-        Where to write the PNG files.
-
-    Returns
-    -------
-    list of Path
-        The files written.
-    """
+    """Fit the paper's primitives on the whole corpus, draw them, and return the files written."""
     steps, y, channels = paper_pipeline(corpus.rate), corpus.y, list(corpus.channels)
     X = steps["preprocess"].fit_transform(corpus.segments())
     model = steps["primitives"].transformer.fit(X, y)

@@ -9,6 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 
 from skprim._core.framewise import Framewise
+from skprim._core.typing import Seed
 from skprim.decomposition import ClusterDictionary, ConvolutiveNMFSC
 from skprim.features import (
     AIBQuantizer,
@@ -28,12 +29,12 @@ def _preprocessor(rate: float, center: bool = True) -> TrajectoryPreprocessor:
     return TrajectoryPreprocessor(rate, cutoff=cutoff, center=center)
 
 
-def _classifier(C: float, random_state: Any, multi_class: str = "ovr") -> LinearSVC:
+def _classifier(C: float, random_state: Seed, multi_class: str = "ovr") -> LinearSVC:
     # liblinear's own tolerance for these solvers; scikit-learn's is slower and predicts no better.
     return LinearSVC(C=C, dual=True, tol=0.1, multi_class=multi_class, random_state=random_state)
 
 
-def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any = 0) -> Pipeline:
+def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed = 0) -> Pipeline:
     """Return the system of Ramanarayanan et al. (2013), with its settings.
 
     Give `fit` the cepstra as ``aibquantizer__relevance``; without them, the labels serve.
@@ -71,7 +72,7 @@ def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any =
     return Pipeline(steps, memory=memory)
 
 
-def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Any = 0) -> Pipeline:
+def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed = 0) -> Pipeline:
     """Return the most accurate system: pooled sparse activations of many class-wise atoms.
 
     Positions and velocities are standardised and split by sign. Dictionaries of several atom

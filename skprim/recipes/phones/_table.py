@@ -168,8 +168,6 @@ def _baseline(train: _Side, test: _Side, acoustic: bool) -> list[Row]:
 
 
 def _experiments(recipe: str | None, audio: bool, articulatory: bool) -> Iterator[_Experiment]:
-    if recipe not in (None, "paper", "best"):
-        raise ValueError(f"recipe must be 'paper', 'best' or None, got {recipe!r}.")
     if recipe is not None:
         yield _best if recipe == "best" else partial(_primitives, leak=False)
         return
@@ -214,14 +212,6 @@ def compare_systems(
     Returns
     -------
     list of Row
-
-    Examples
-    --------
-    >>> from skprim.datasets import make_articulatory_corpus
-    >>> from skprim.recipes.phones._table import compare_systems
-    >>> corpus = make_articulatory_corpus(4, random_state=0)
-    >>> [row.name for row in compare_systems(corpus, recipe="best", n_splits=2, n_jobs=1)]
-    ['primitives, best recipe']
     """
     data = _Side.of(corpus)
     if test is None:

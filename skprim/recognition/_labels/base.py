@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.utils import Tags
@@ -12,22 +12,35 @@ from sklearn.utils.validation import check_is_fitted
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch, is_one_sequence
 from skprim._core.segments import Segments
+from skprim._core.typing import Frames
 from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
-from skprim._solvers.labels import Targets
-from skprim._utils.checks import check_count
+from skprim._solvers.labels import FrameTargets
+from skprim._utils.checks import ANCHOR, Rules, count, list_of
 from skprim._utils.limits import check_memory
+
+N_LAGS = count() | list_of(count())
 
 
 class LabelMapper(FrameTransformer):
     """Convolves activations with the label matrices in `components_`."""
 
+    _rules: ClassVar[Rules] = {"anchor": ANCHOR}
     anchor: str
     classes_: np.ndarray
     components_: np.ndarray
 
-    def _transform(self, X: Any) -> Any:
+    def _activations(self, X: Frames, reset: bool = False) -> Batch:
+        batch = check_batch(self, X, reset=reset, non_negative=True)
+        if batch.frames.shape[1] != len(self.components_):
+            raise ValueError(
+                f"X has {batch.frames.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{len(self.components_)}. Pass the activations of the labelled atoms alone."
+            )
+        return batch
+
+    def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
-        batch = check_batch(self, X, non_negative=True)
+        batch = self._activations(X)
         labels = self.components_.astype(batch.frames.dtype, copy=False)
         lag = anchor_lag(self.anchor, labels.shape[1])
         likelihoods = reconstruct(batch.frames, labels, batch.offsets, lag)
@@ -48,8 +61,7 @@ class LabelMapper(FrameTransformer):
 
 def label_support(n_lags: Any, n_atoms: int, n_classes: int, anchor: str) -> np.ndarray:
     """Return (n_atoms, longest, 1): 1 on each atom's own lags, placed as atoms are padded."""
-    given = [n_lags] * n_atoms if np.ndim(n_lags) == 0 else n_lags
-    lengths = [check_count(length, "n_lags") for length in given]
+    lengths = [n_lags] * n_atoms if np.ndim(n_lags) == 0 else n_lags
     if len(lengths) != n_atoms:
         raise ValueError(
             f"n_lags has {len(lengths)} lengths. Give one number, or one for each of the "
@@ -63,7 +75,7 @@ def label_support(n_lags: Any, n_atoms: int, n_classes: int, anchor: str) -> np.
     return pad_atoms([np.ones((n, 1)) for n in lengths], anchor)
 
 
-def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, Targets]:
+def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, FrameTargets]:
     """Return the classes and each frame's target, from labels or from rows of class weights."""
     if y is None:
         raise ValueError(
@@ -75,10 +87,12 @@ def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, Targets
         y = np.fromiter(y, object)  # labels such as (word, state), and not rows of weights
     if isinstance(batch.source, Segments) and _labels_each_frame(batch, y):
         classes, codes = replace(batch, source=batch.source.sequences).frame_labels(y)
-        targets = Targets(np.where(batch.source.frame_intervals() < 0, -1, codes), len(classes))
+        targets = FrameTargets(
+            np.where(batch.source.frame_intervals() < 0, -1, codes), len(classes)
+        )
     elif is_one_sequence(y) and not _is_table_of_weights(batch, y):
         classes, codes = batch.frame_labels(y)
-        targets = Targets(codes, len(classes))
+        targets = FrameTargets(codes, len(classes))
     else:
         targets = _soft_targets(batch, y)
         classes = np.arange(targets.n_classes)
@@ -101,7 +115,7 @@ def _is_table_of_weights(batch: Batch, y: Any) -> bool:
     return one_row_each and np.ndim(y) == 2 and np.shape(y)[1] > 1
 
 
-def _soft_targets(batch: Batch, y: Any) -> Targets:
+def _soft_targets(batch: Batch, y: Any) -> FrameTargets:
     try:
         soft = check_batch(None, y, dtype=batch.frames.dtype, non_negative=True)
     except ValueError as error:
@@ -118,4 +132,4 @@ def _soft_targets(batch: Batch, y: Any) -> Targets:
             "The soft targets do not match X. Give each sequence a row of class weights per "
             "frame or, for Segments, give one row per interval."
         )
-    return Targets(codes, weights.shape[1], weights)
+    return FrameTargets(codes, weights.shape[1], weights)

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags, check_array
 
 from skprim._core.batch import check_batch
+from skprim._core.typing import Frames, Targets
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.labels import Products, compress_rows
-from skprim._utils.checks import check_real
+from skprim._utils.checks import Rules, real
 from skprim._utils.threads import Threads
-from skprim.recognition._labels.base import LabelMapper, check_targets, label_support
+from skprim.recognition._labels.base import N_LAGS, LabelMapper, check_targets, label_support
 
 
 class SourceLabelMapper(LabelMapper):
@@ -34,6 +35,15 @@ class SourceLabelMapper(LabelMapper):
         The label matrices.
     classes_ : ndarray of shape (n_classes,)
         The label of each column.
+
+    See Also
+    --------
+    skprim.NMDLabelLearner : Learns the label matrices.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech
+    with matrix deconvolution", 2013.
 
     Examples
     --------
@@ -66,23 +76,11 @@ class SourceLabelMapper(LabelMapper):
             raise ValueError(f"Pass {n_classes} classes, one for each column of label_atoms.")
         return np.arange(n_classes) if self.classes is None else np.asarray(self.classes)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Check `X`. There is nothing to learn."""
-        self._check_atom_count(X)
-        check_batch(self, X, reset=True, non_negative=True)
+        self._check_params()
+        self._activations(X, reset=True)
         return self
-
-    def _transform(self, X: Any) -> Any:
-        self._check_atom_count(X)
-        return super()._transform(X)
-
-    def _check_atom_count(self, X: Any) -> None:
-        given, expected = check_batch(None, X).frames.shape[1], len(self.components_)
-        if given != expected:
-            raise ValueError(
-                f"X has {given} features, but SourceLabelMapper is expecting {expected} features "
-                "as input. Pass the activations of the labelled atoms alone."
-            )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,6 +110,15 @@ class OLSLabelLearner(LabelMapper):
     classes_ : ndarray of shape (n_classes,)
         The label of each column.
 
+    See Also
+    --------
+    skprim.NMDLabelLearner : Learns all lags together, and no negative value.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech
+    with matrix deconvolution", 2013.
+
     Examples
     --------
     >>> import numpy as np
@@ -122,14 +129,16 @@ class OLSLabelLearner(LabelMapper):
     ['b', 'a', 'd', 'a']
     """
 
+    _rules: ClassVar[Rules] = {"n_lags": N_LAGS, "alpha": real()}
+
     def __init__(self, n_lags: Any = 10, *, alpha: float = 0.0, anchor: str = "center") -> None:
         self.n_lags = n_lags
         self.alpha = alpha
         self.anchor = anchor
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Frames, y: Targets) -> Self:
         """Learn the label matrices; `X` and `y` are as in `NMDLabelLearner.fit`."""
-        check_real(self.alpha, "alpha")
+        self._check_params()
         batch = check_batch(self, X, reset=True, non_negative=True)
         classes, targets = check_targets(batch, y, type(self).__name__)
         support = label_support(self.n_lags, batch.frames.shape[1], len(classes), self.anchor)

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from skprim._core.batch import FLOATS, check_batch
+from skprim._core.batch import check_batch
+from skprim._core.sequences import FLOATS
+from skprim._core.typing import Frames, Targets
 from skprim._solvers.convolution import anchor_lag
-from skprim._solvers.labels import Products, Statistics, Targets, compress_rows, learn_labels
-from skprim._utils.checks import check_beta, check_count, check_real
+from skprim._solvers.labels import FrameTargets, Products, Statistics, compress_rows, learn_labels
+from skprim._utils.checks import N_JOBS, Rule, Rules, check_beta, count, one_of, real
 from skprim._utils.threads import Threads
-from skprim.recognition._labels.base import LabelMapper, check_targets, label_support
+from skprim.recognition._labels.base import N_LAGS, LabelMapper, check_targets, label_support
 
 
 class NMDLabelLearner(LabelMapper):
@@ -51,6 +53,16 @@ class NMDLabelLearner(LabelMapper):
     n_iter_ : int
         The number of updates in the last call.
 
+    See Also
+    --------
+    skprim.recognition.OLSLabelLearner : Learns them by least squares.
+    skprim.recognition.SourceLabelMapper : Uses given label matrices.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech
+    with matrix deconvolution", 2013.
+
     Examples
     --------
     >>> import numpy as np
@@ -60,6 +72,15 @@ class NMDLabelLearner(LabelMapper):
     >>> learner.classes_[learner.transform(activations).argmax(axis=1)].tolist()
     ['b', 'a', 'd', 'a']
     """
+
+    _rules: ClassVar[Rules] = {
+        "n_lags": N_LAGS,
+        "beta_loss": one_of("frobenius", "kullback-leibler") | Rule("1 or 2", (1, 2).__contains__),
+        "alpha": real(),
+        "max_iter": count(),
+        "tol": real(),
+        "n_jobs": N_JOBS,
+    }
 
     def __init__(
         self,
@@ -80,7 +101,7 @@ class NMDLabelLearner(LabelMapper):
         self.anchor = anchor
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Frames, y: Targets) -> Self:
         """Learn the label matrices.
 
         Parameters
@@ -94,7 +115,7 @@ class NMDLabelLearner(LabelMapper):
         """
         return self._learn(X, y, None, first=True)
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+    def partial_fit(self, X: Frames, y: Targets, classes: Any = None) -> Self:
         """Add a batch of sequences to those seen so far, in constant memory.
 
         Parameters
@@ -107,8 +128,9 @@ class NMDLabelLearner(LabelMapper):
         """
         return self._learn(X, y, classes, first=not hasattr(self, "components_"))
 
-    def _learn(self, X: Any, y: Any, declared: Any, first: bool) -> Self:
-        beta = self._check_parameters()
+    def _learn(self, X: Frames, y: Targets, declared: Any, first: bool) -> Self:
+        self._check_params()
+        beta = check_beta(self.beta_loss)
         dtype = FLOATS if first else self.components_.dtype
         batch = check_batch(self, X, reset=first, dtype=dtype, non_negative=True)
         seen, targets = check_targets(batch, y, type(self).__name__)
@@ -134,19 +156,8 @@ class NMDLabelLearner(LabelMapper):
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
         return self
 
-    def _check_parameters(self) -> int:
-        check_real(self.alpha, "alpha")
-        check_real(self.tol, "tol")
-        check_count(self.max_iter, "max_iter")
-        beta = check_beta(self.beta_loss)
-        if beta not in (1, 2):
-            raise ValueError(
-                f'beta_loss must be "frobenius" or "kullback-leibler", got {self.beta_loss!r}.'
-            )
-        return int(beta)
-
     def _merge_classes(
-        self, seen: np.ndarray, targets: Targets, declared: Any, first: bool
+        self, seen: np.ndarray, targets: FrameTargets, declared: Any, first: bool
     ) -> np.ndarray:
         """Return all classes so far, and make `targets` index them."""
         if targets.soft is not None:
