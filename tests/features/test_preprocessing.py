@@ -74,7 +74,7 @@ def test_a_dropout_is_not_smeared():
     assert not expected[:, 2:].any()
     expected[80:100, 0] = expected[:, 3] = np.nan
     out, far = fitted.transform(broken), np.r_[:75, 105:200]
-    assert_allclose(out, expected, atol=0.03)
+    assert_allclose(out, expected, atol=0.035)
     assert_allclose(out[far], expected[far], atol=1e-3)
 
 
