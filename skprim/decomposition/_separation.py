@@ -5,14 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skprim._core.batch import check_batch, is_one_sequence
+from skprim._core.typing import Atoms
 from skprim._solvers.convolution import anchor_lag, reconstruct
+from skprim._utils.checks import between
 from skprim.decomposition._base import check_atoms
 
 
 def soft_masks(
-    activations: Any, atoms: Any, groups: Any, *, anchor: str = "center", power: float = 1.0
+    activations: ArrayLike,
+    atoms: Atoms,
+    groups: ArrayLike,
+    *,
+    anchor: str = "center",
+    power: float = 1.0,
 ) -> dict[Any, np.ndarray]:
     """Return each group of atoms' share of the reconstruction.
 
@@ -50,8 +58,7 @@ def soft_masks(
             f"There are {len(atoms)} atoms, {H.shape[1]} columns of activations and {groups.size} "
             "group labels. Give each atom one column and one label."
         )
-    if not 0 < power < np.inf:
-        raise ValueError(f"power must be positive and finite, got {power!r}.")
+    between().check(power, "power")
     names, lag = list(dict.fromkeys(groups.tolist())), anchor_lag(anchor, atoms.shape[1])
     parts = np.stack(
         [
@@ -66,7 +73,13 @@ def soft_masks(
 
 
 def separate(
-    X: Any, activations: Any, atoms: Any, groups: Any, *, anchor: str = "center", power: float = 1.0
+    X: ArrayLike,
+    activations: ArrayLike,
+    atoms: Atoms,
+    groups: ArrayLike,
+    *,
+    anchor: str = "center",
+    power: float = 1.0,
 ) -> dict[Any, np.ndarray]:
     """Split a spectrogram among groups of atoms, in parts that add up to it.
 

@@ -5,6 +5,7 @@ from skprim.features._cached import CachedTransform
 from skprim.features._cepstra import CepstralTransformer
 from skprim.features._channels import SignSplitter, VelocityAppender
 from skprim.features._cooccurrence import HACTransformer
+from skprim.features._mixing import add_noise
 from skprim.features._pooling import SegmentPooler
 from skprim.features._quantizer import AIBQuantizer
 from skprim.features._trajectories import TrajectoryPreprocessor
@@ -18,5 +19,6 @@ __all__ = [
     "SignSplitter",
     "TrajectoryPreprocessor",
     "VelocityAppender",
+    "add_noise",
     "agglomerative_information_bottleneck",
 ]

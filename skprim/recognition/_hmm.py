@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,10 +13,12 @@ from scipy import sparse
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.segments import Segments
+from skprim._core.typing import Frames
 from skprim._utils.arrays import offsets_of
-from skprim._utils.checks import check_between, check_count
-from skprim.recognition._grammar import Grammar, Transcript, Words
-from skprim.recognition._recognizer import Recognizer, speech_spans
+from skprim._utils.checks import Rules, between, count
+from skprim.recognition._decoding.transcript import Transcript, Words
+from skprim.recognition._grammar import Grammar
+from skprim.recognition._recognizer import Recognizer, check_utterances, speech_spans
 
 _SETTLED = 0.01  # the share of frames that may still change state when training stops
 
@@ -48,6 +50,11 @@ class GaussianHMMRecognizer(Recognizer):
     n_iter_ : int
         The rounds of alignment that were run.
 
+    See Also
+    --------
+    skprim.features.CepstralTransformer : Makes its usual features from spectrograms.
+    SparseRecognizer, HybridRecognizer : Recognisers that model noise.
+
     Examples
     --------
     >>> import numpy as np
@@ -60,6 +67,8 @@ class GaussianHMMRecognizer(Recognizer):
     """
 
     state_counts_: np.ndarray
+    _rules: ClassVar[Rules] = {"max_iter": count(), "prior_frames": between()}
+    _takes_magnitudes = False
 
     def __init__(
         self, grammar: Grammar | None = None, *, max_iter: int = 20, prior_frames: float = 10
@@ -68,7 +77,7 @@ class GaussianHMMRecognizer(Recognizer):
         self.max_iter = max_iter
         self.prior_frames = prior_frames
 
-    def fit(self, X: Any, y: Sequence[Words]) -> Self:
+    def fit(self, X: Frames, y: Sequence[Words]) -> Self:
         """Train on utterances and their transcripts.
 
         Parameters
@@ -78,8 +87,6 @@ class GaussianHMMRecognizer(Recognizer):
         y : list of transcripts
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
-        check_count(self.max_iter, "max_iter")
-        check_between(self.prior_frames, "prior_frames")
         X, transcripts = self._start_fit(X, y)
         chains = list(map(self.grammar_.check_transcript, transcripts, X.durations))
         visits = np.bincount(np.concatenate(chains), minlength=self.grammar_.n_states)
@@ -101,11 +108,11 @@ class GaussianHMMRecognizer(Recognizer):
         self._estimate(moments, states, visits)
         return self
 
-    def with_emissions(self, X: Any, states: Sequence[ArrayLike]) -> Self:
+    def with_emissions(self, X: Frames, states: Sequence[ArrayLike]) -> Self:
         """Return a copy whose Gaussians fit other features, given each speech frame's state."""
         check_is_fitted(self)
         other = copy.copy(self)
-        X = other._check(X, reset=True)
+        X = check_utterances(other, X, reset=True)
         if [len(np.atleast_1d(each)) for each in states] != X.durations.tolist():
             raise ValueError("states does not match X. Give each frame of speech one state.")
         other._fit_gaussians(other._centred_moments(X), np.concatenate(states))

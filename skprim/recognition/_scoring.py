@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from skprim.recognition._grammar import Grammar, Words, as_words
+from skprim.recognition._decoding.transcript import Words, as_words
+from skprim.recognition._grammar import Grammar
 
 
 def _edit_distance(first: list[str], second: list[str]) -> int:

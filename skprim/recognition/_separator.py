@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from skprim._core.estimator import Estimator
 from skprim._core.segments import Segments
-from skprim._utils.checks import check_count, check_real
+from skprim._core.typing import Frames
+from skprim._solvers.convolution import pad_atoms
+from skprim._utils.arrays import observed_mean
+from skprim._utils.checks import ESTIMATOR, N_JOBS, NONE, Rules, count, real
 from skprim._utils.threads import Threads
 from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
-from skprim.decomposition._dictionaries.base import observed_mean, unit_rows
+from skprim.decomposition._dictionaries.base import unit_rows
 from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, apply_mel_mask, mel_spectrogram
-from skprim.recognition._recognizer import check_utterances, speech_spans, utterance_tags
+from skprim.recognition._recognizer import UtteranceEstimator, check_utterances, speech_spans
 
 T = TypeVar("T")
 
@@ -40,7 +41,7 @@ class Factors(NamedTuple):
         return soft_masks(self.activations, self.atoms, is_speech)[True]
 
 
-class SpeechSeparator(Estimator):
+class SpeechSeparator(UtteranceEstimator):
     """Explain each utterance with speech atoms, and noise atoms cut from the sound around it.
 
     The loss is Kullback-Leibler with an L1 penalty. A recording without context is explained
@@ -78,6 +79,16 @@ class SpeechSeparator(Estimator):
         Each band's RMS in the training speech, relative to the loudest, and its gain. The atoms
         include the gains.
 
+    See Also
+    --------
+    skprim.decomposition.context_atoms : Cuts the noise atoms.
+    skprim.decomposition.separate : Splits a spectrogram among any groups of atoms.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech with
+    matrix deconvolution", 2013.
+
     Examples
     --------
     >>> import numpy as np
@@ -91,6 +102,15 @@ class SpeechSeparator(Estimator):
     >>> speech[0].round()
     array([[2., 2.]])
     """
+
+    _rules: ClassVar[Rules] = {
+        "dictionary": NONE | ESTIMATOR,
+        "atom_power": real(0.05, 2),
+        "context": count(0),
+        "n_jobs": N_JOBS,
+        **dict.fromkeys(["n_noise_atoms", "n_noise_lags", "max_iter"], count()),
+        **dict.fromkeys(["equalization", "alpha", "noise_alpha", "tol"], real()),
+    }
 
     def __init__(
         self,
@@ -119,7 +139,7 @@ class SpeechSeparator(Estimator):
         self.tol = tol
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Sequence[ArrayLike]) -> Self:
+    def fit(self, X: Frames, y: Sequence[ArrayLike]) -> Self:
         """Build the speech atoms.
 
         Parameters
@@ -129,13 +149,8 @@ class SpeechSeparator(Estimator):
         y : list of arrays
             For each utterance, the state of each frame of its speech.
         """
-        for name in ("n_noise_atoms", "n_noise_lags"):
-            check_count(getattr(self, name), name)
-        check_real(self.atom_power, "atom_power", 0.05, 2)
-        check_count(self.context, "context", least=0)
-        for name in ("equalization", "alpha", "noise_alpha"):
-            check_real(getattr(self, name), name)
-        spans = speech_spans(check_utterances(self, X, reset=True, non_negative=True))
+        self._check_params()
+        spans = speech_spans(check_utterances(self, X, reset=True))
         levels = np.sqrt(observed_mean(np.concatenate(spans, dtype=np.float64) ** 2))
         if not levels.any():
             raise ValueError("The training speech is silent or missing. Check its intervals.")
@@ -151,10 +166,9 @@ class SpeechSeparator(Estimator):
         self.components_ = unit_rows(atoms).astype(spans[0].dtype)
         return self
 
-    def _map(self, function: Callable[[Factors], T], X: Any) -> list[T]:
+    def _map(self, function: Callable[[Factors], T], X: Frames) -> list[T]:
         """Factorise each utterance, and keep only what `function` makes of it."""
-        check_is_fitted(self)
-        X = check_utterances(self, X, non_negative=True)
+        X = check_utterances(self, X)
         bounds, speech = X.flat_bounds, self.components_
         is_free = ~X.covered
         unit = float(speech.sum(dtype=np.float64)) / len(speech)
@@ -167,7 +181,7 @@ class SpeechSeparator(Estimator):
             frames = X.frames[start - before : stop + after] * self.band_weights_
             left, mixture, right = np.split(frames, [before, before + stop - start])
             noise = context_atoms([left, right], self.n_noise_atoms, self.n_noise_lags)
-            atoms = _stack_centred(speech, noise)
+            atoms = pad_atoms([*speech, *noise], "center")
             coder = ConvolutiveCoder(
                 atoms,
                 beta_loss="kullback-leibler",
@@ -182,11 +196,11 @@ class SpeechSeparator(Estimator):
         with Threads(self.n_jobs) as threads:
             return threads.map(factorize, range(len(X)))
 
-    def transform(self, X: Any) -> list[np.ndarray]:
+    def transform(self, X: Frames) -> list[np.ndarray]:
         """Return the ``(n_frames, n_speech_atoms)`` activations over each utterance's speech."""
         return self._map(lambda factors: factors.speech_activations, X)
 
-    def separate(self, X: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    def separate(self, X: Frames) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Return the speech and the noise in each interval, as spectrograms that add up to it."""
         masks = self._map(Factors.speech_mask, X)
         spans = speech_spans(check_utterances(self, X))
@@ -221,17 +235,3 @@ class SpeechSeparator(Estimator):
         (mask[start:stop],) = self._map(Factors.speech_mask, X)
         voice = apply_mel_mask(audio, rate, mask, max_frequency=max_frequency)
         return voice, np.asarray(audio, dtype=voice.dtype) - voice
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = utterance_tags(super().__sklearn_tags__())
-        tags.input_tags.positive_only = True
-        return tags
-
-
-def _stack_centred(*groups: np.ndarray) -> np.ndarray:
-    n_lags = max(group.shape[1] for group in groups)
-    padded = []
-    for group in groups:
-        first = n_lags // 2 - group.shape[1] // 2
-        padded.append(np.pad(group, [(0, 0), (first, n_lags - first - group.shape[1]), (0, 0)]))
-    return np.concatenate(padded)

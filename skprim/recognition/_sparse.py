@@ -5,18 +5,20 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.segments import Segments
-from skprim._utils.checks import check_between
+from skprim._core.typing import Frames
+from skprim._utils.checks import ESTIMATOR, NONE, Rules, between, instance_of, one_of
 from skprim.features import CepstralTransformer
-from skprim.recognition._grammar import Decoding, Grammar, Words, as_words
+from skprim.recognition._decoding.search import Decoding
+from skprim.recognition._decoding.transcript import Words, as_words
+from skprim.recognition._grammar import Grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
 from skprim.recognition._labels.baselines import SourceLabelMapper
 from skprim.recognition._labels.nmd import NMDLabelLearner
@@ -92,6 +94,16 @@ class SparseRecognizer(Recognizer):
     labeler_ : estimator
         Its `components_` are the label matrices.
 
+    See Also
+    --------
+    HybridRecognizer : Adds an HMM and a network, and is more accurate.
+    SpeechSeparator, skprim.NMDLabelLearner : Its two stages.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech with
+    matrix deconvolution", 2013.
+
     Examples
     --------
     >>> from skprim.datasets import make_word_corpus, simulated_grammar
@@ -101,6 +113,12 @@ class SparseRecognizer(Recognizer):
     >>> recognizer.score(test.X, test.y) > 0.75
     True
     """
+
+    _rules: ClassVar[Rules] = {
+        "separator": NONE | instance_of(SpeechSeparator),
+        "labeler": NONE | ESTIMATOR | one_of("source"),
+        **dict.fromkeys(["atom_share", "floor"], between(0, 1)),
+    }
 
     def __init__(
         self,
@@ -117,7 +135,7 @@ class SparseRecognizer(Recognizer):
         self.atom_share = atom_share
         self.floor = floor
 
-    def fit(self, X: Any, y: Sequence[Words]) -> Self:
+    def fit(self, X: Frames, y: Sequence[Words]) -> Self:
         """Train on clean utterances and their transcripts.
 
         Parameters
@@ -128,8 +146,6 @@ class SparseRecognizer(Recognizer):
         y : list of transcripts
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
-        for name in ("atom_share", "floor"):
-            check_between(getattr(self, name), name, 0, 1)
         X, transcripts = self._start_fit(X, y)
         self.aligner_, states = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
@@ -146,8 +162,6 @@ class SparseRecognizer(Recognizer):
             self.labeler_ = SourceLabelMapper(
                 dictionary.source_labels_, classes=dictionary.classes_
             )
-        elif isinstance(self.labeler, str):
-            raise ValueError(f"labeler must be an estimator or 'source', got {self.labeler!r}.")
         else:
             learner = NMDLabelLearner() if self.labeler is None else clone(self.labeler)
             learner.set_params(n_lags=dictionary.lengths_, anchor="center")
@@ -158,7 +172,7 @@ class SparseRecognizer(Recognizer):
         """Return the recogniser that `fit` gives with this `labeler`, without factorising again."""
         check_is_fitted(self)
         other = copy.copy(self)
-        other.labeler = labeler
+        other.set_params(labeler=labeler)._check_params()
         return other._fit_labels()
 
     def decode_activations(self, activations: Sequence[np.ndarray]) -> list[Decoding]:
@@ -173,8 +187,3 @@ class SparseRecognizer(Recognizer):
     def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
         for chunk in in_chunks(X):
             yield from self._score_activations(self.separator_.transform(chunk))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags

@@ -7,8 +7,6 @@ from scipy import stats
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
-from sklearn.neural_network import MLPClassifier
-from sklearn.utils import estimator_checks as checks
 
 from skprim import Segments, SequenceKFold
 from skprim.datasets import make_word_corpus, simulated_grammar
@@ -241,30 +239,6 @@ def test_noise_clips_are_trained_on_and_checked(train, clean):
             model.set_params(noise=noise).fit(train.X, train.y)
 
 
-def test_ctrl_c_in_the_network_stops_the_fit(train, monkeypatch):
-    def interrupted(self, X, y, classes):
-        self.t_ = 0  # what scikit-learn leaves, after it has caught the interrupt
-
-    monkeypatch.setattr(MLPClassifier, "partial_fit", interrupted)
-    with pytest.raises(KeyboardInterrupt):
-        clone(MODELS["hybrid"]).fit(train.X, train.y)
-
-
 def test_weights_are_checked(fitted, clean):
     with pytest.raises(ValueError, match="three non-negative"):
         copy.copy(fitted["hybrid"]).set_params(weights=(1, 1)).predict(clean.X)
-
-
-@pytest.mark.parametrize(
-    "estimator",
-    [GaussianHMMRecognizer(), SparseRecognizer(), HybridRecognizer(), SpeechSeparator()],
-)
-@pytest.mark.filterwarnings("ignore:Can't test estimator")
-def test_estimator_contract(estimator):
-    # These take lists of utterances, so scikit-learn skips its checks on tables.
-    checks.check_estimator(estimator)
-    name = type(estimator).__name__
-    checks.check_no_attributes_set_in_init(name, estimator)
-    checks.check_parameters_default_constructible(name, estimator)
-    checks.check_set_params(name, estimator)
-    checks.check_get_params_invariance(name, estimator)

@@ -127,8 +127,7 @@ def _plot_model(name: str, model: Any, task: Task, folder: Path) -> None:
 
     display = AtomsDisplay.from_estimator(model.separator_, kind="heatmap", frame_rate=FRAME_RATE)
     display.save(folder / f"{name}-atoms.png")
-    if hasattr(model, "labeler_"):
-        LabelMatrixDisplay.from_estimator(model.labeler_).save(folder / f"{name}-labels.png")
+    LabelMatrixDisplay.from_estimator(model.labeler_).save(folder / f"{name}-labels.png")
     (scores,) = model.log_likelihoods(task.tests[0].X[:1])
     path = model.grammar_.decode(scores, stay=model.stay_)
     likelihoods = np.exp(scores - scores.max(axis=1, keepdims=True))

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy import ndimage
 from sklearn.utils import check_random_state
 
 from skprim._core.segments import Segments
+from skprim._core.typing import Seed
 from skprim._utils.arrays import offsets_of
-from skprim._utils.checks import check_count
+from skprim._utils.checks import count
 from skprim.datasets._words import WordCorpus
 from skprim.recognition import Grammar, Transcript
 
 _BANDS = np.arange(40)
-_CONTEXT = 100
+_MARGIN = 100
 # Each letter is a sound with three resonances: their bands, and their width in bands.
 _SOUNDS = {
     "a": (12, 18, 26, 1.6),
@@ -39,7 +38,7 @@ def simulated_grammar() -> Grammar:
 
 
 def make_word_corpus(
-    n_utterances: int = 100, *, snr: float | None = None, random_state: Any = None
+    n_utterances: int = 100, *, snr: float | None = None, random_state: Seed = None
 ) -> WordCorpus:
     """Simulate sentences of `simulated_grammar`, with a second of context on each side.
 
@@ -66,19 +65,19 @@ def make_word_corpus(
     >>> corpus.names[0], len(corpus.y[0])
     ('0dB/simulated0', 4)
     """
-    check_count(n_utterances, "n_utterances")
+    count().check(n_utterances, "n_utterances")
     seeds = check_random_state(random_state).randint(2**31, size=n_utterances)
     spectrograms, y = [], []
     for rng in map(np.random.default_rng, seeds):
         speech, words = _speak(rng)
-        power = np.pad(speech**2, [(_CONTEXT, _CONTEXT), (0, 0)]) + 1e-4
+        power = np.pad(speech**2, [(_MARGIN, _MARGIN), (0, 0)]) + 1e-4
         if snr is not None:
             noise = _noise(len(power), rng) ** 2
-            power += noise * np.sum(speech**2) / noise[_CONTEXT:-_CONTEXT].sum() / 10 ** (snr / 10)
+            power += noise * np.sum(speech**2) / noise[_MARGIN:-_MARGIN].sum() / 10 ** (snr / 10)
         spectrograms.append((np.sqrt(power) * rng.lognormal(0, 0.25, power.shape)).astype("f4"))
         y.append(words)
     folder = "clean" if snr is None else f"{snr:g}dB"
-    spans = [[[_CONTEXT, words.bounds[-1, 1]]] for words in y]
+    spans = [[[_MARGIN, words.bounds[-1, 1]]] for words in y]
     names = [f"{folder}/simulated{i}" for i in range(n_utterances)]
     return WordCorpus(names, Segments(spectrograms, spans), y)
 
@@ -99,7 +98,7 @@ def _speak(rng: np.random.Generator) -> tuple[np.ndarray, Transcript]:
     tracks = np.repeat(np.column_stack([sounds, levels]), durations, axis=0)
     tracks = ndimage.gaussian_filter1d(tracks, 1.2, axis=0)
     speech = _peaks(tracks[:, :3], tracks[:, 3:4]).sum(axis=1) * tracks[:, 4:]
-    edges = _CONTEXT + offsets_of(durations)[offsets_of([len(word) for word in words])]
+    edges = _MARGIN + offsets_of(durations)[offsets_of([len(word) for word in words])]
     return speech, Transcript(words, np.column_stack([edges[:-1], edges[1:]]))
 
 

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline, make_pipeline
 
+from skprim._core.typing import Seed
+from skprim._utils.checks import one_of
 from skprim.decomposition import ClassDictionary, VariableLengthDictionary
 from skprim.features import CepstralTransformer
 from skprim.recognition import (
@@ -37,14 +41,12 @@ def baseline_recognizer(grammar: Grammar | None = None) -> Pipeline:
 
 def paper_labeler(labels: str, *, n_jobs: int | None = None) -> Any:
     """Return the `labeler` of `SparseRecognizer` for one row of the paper's tables."""
-    if labels not in LABELS:
-        raise ValueError(f"labels must be one of {LABELS}, got {labels!r}.")
     return {
         "source": "source",
         "OLS": OLSLabelLearner(),
         "NMD/KL": NMDLabelLearner(beta_loss="kullback-leibler", n_jobs=n_jobs),
         "NMD/Euclidean": NMDLabelLearner(n_jobs=n_jobs),
-    }[labels]
+    }[one_of(*LABELS).check(labels, "labels")]
 
 
 def paper_recognizer(
@@ -73,11 +75,8 @@ def paper_recognizer(
     >>> paper_recognizer().get_params()["separator__dictionary__n_lags"]
     25
     """
-    if atoms not in ATOMS:
-        raise ValueError(f"atoms must be one of {ATOMS}, got {atoms!r}.")
-    if atoms == "fixed":
-        separator = SpeechSeparator(ClassDictionary(25))
-    else:
+    separator = SpeechSeparator(ClassDictionary(25))
+    if one_of(*ATOMS).check(atoms, "atoms") == "variable":
         separator = SpeechSeparator(
             VariableLengthDictionary(), atom_power=0.5, alpha=0.06, noise_alpha=0.048
         )
@@ -91,9 +90,9 @@ def paper_recognizer(
 def best_recognizer(
     grammar: Grammar | None = None,
     *,
-    noise: Any = None,
+    noise: Sequence[np.ndarray] | None = None,
     n_jobs: int | None = None,
-    random_state: Any = 0,
+    random_state: Seed = 0,
 ) -> HybridRecognizer:
     """Return the most accurate recogniser in noise.
 

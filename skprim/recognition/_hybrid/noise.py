@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from skprim._core.segments import Segments
 from skprim.features._cepstra import without_gaps
+from skprim.features._mixing import add_noise
 
 _TAPE_PER_SPEECH_FRAME = 4
 _LONGEST_TAPE = 1_000_000
@@ -77,26 +78,21 @@ class NoiseMixer:
             if power.any():
                 pieces.append((power / power.mean()).astype(np.float32))
                 length += len(power)
-        self._tape = np.concatenate(pieces)
+        self._tapes = [np.sqrt(np.concatenate(pieces))] * 2
+        self._seeds = np.random.RandomState(rng.integers(2**31))
 
-    def copies(self, n_copies: int, context: int) -> Iterator[Copy]:
-        """Yield new noisy copies in batches, with `context` frames of noise on each side."""
+    def copies(self, n_copies: int, margin: int) -> Iterator[Copy]:
+        """Yield new noisy copies in batches, with `margin` frames of noise on each side."""
         n_batches = -(-len(self.speech) // _BATCH)
         for _ in range(n_copies):
             for batch in np.array_split(self.rng.permutation(len(self.speech)), n_batches):
-                recordings = [self._mix(self.speech[i], context) for i in batch]
-                spans = [[[context, len(each) - context]] for each in recordings]
+                recordings = [self._mix(self.speech[i], margin) for i in batch]
+                spans = [[[margin, len(each) - margin]] for each in recordings]
                 yield Segments(recordings, spans), [self.states[i] for i in batch]
 
-    def _mix(self, span: np.ndarray, context: int) -> np.ndarray:
-        peak = np.fmax.reduce(span, axis=None)
-        power = np.zeros((len(span) + 2 * context, span.shape[1]), np.float32)
-        inside = slice(context, context + len(span))
-        if peak > 0:
-            power[inside] = (span / peak) ** 2
-        if self.rng.random() > _CLEAN_SHARE:
-            rows = self.rng.integers(len(self._tape), size=(2, 1)) + np.arange(len(power))
-            noise = self._tape.take(rows, axis=0, mode="wrap").sum(axis=0)
-            level = np.nanmean(power[inside]) / (noise[inside].mean() + 1e-6)
-            power += noise * np.float32(level / 10 ** (self.rng.uniform(*_SNR_RANGE) / 10))
-        return np.sqrt(power)
+    def _mix(self, span: np.ndarray, margin: int) -> np.ndarray:
+        clean = np.pad(span / (np.fmax.reduce(span, axis=None) or 1), [(margin, margin), (0, 0)])
+        if self.rng.random() < _CLEAN_SHARE:
+            return clean
+        snr, inside = self.rng.uniform(*_SNR_RANGE), (margin, margin + len(span))
+        return add_noise(clean, self._tapes, snr, interval=inside, random_state=self._seeds)

@@ -3,26 +3,35 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from skprim._core.segments import Segments
-from skprim._utils.checks import check_count
+from skprim._core.typing import Frames, Seed
+from skprim._utils.checks import NONE, SEED, Rule, Rules, count, instance_of, list_of, real
 from skprim.decomposition import ClassDictionary
 from skprim.features import CepstralTransformer
-from skprim.recognition._grammar import Grammar, Words
-from skprim.recognition._hybrid.network import FrameNetwork
+from skprim.features._cepstra import without_gaps
+from skprim.recognition._decoding.transcript import Words
+from skprim.recognition._grammar import Grammar
 from skprim.recognition._hybrid.noise import Copy, NoiseMixer
 from skprim.recognition._labels.nmd import NMDLabelLearner
+from skprim.recognition._network.trainer import NetworkTrainer
 from skprim.recognition._recognizer import Recognizer, check_utterances, in_chunks, speech_spans
 from skprim.recognition._separator import Factors, SpeechSeparator
 from skprim.recognition._sparse import align_states, label_scores
 
 _KEYWORD_EMPHASIS = 4
 _LABEL_FLOOR = 1e-3
+_LAGS = range(-12, 13, 2)
+_FLOOR = 0.03  # relative to the mean magnitude; weaker detail does not survive noise
+_WEIGHTS = Rule(
+    "three non-negative numbers, not all zero",
+    lambda value: list_of(real()).allows(value) and len(value) == 3 and any(value),
+)
 
 
 def quick_separator(n_jobs: int | None = None) -> SpeechSeparator:
@@ -59,7 +68,7 @@ class HybridRecognizer(Recognizer):
     n_factorized_copies : int, default=4
         How many are factorised, for the label matrices and the HMM.
     hidden_layer_sizes : tuple of int, default=(256, 256)
-        The layers of the network, a scikit-learn `MLPClassifier`.
+        The widths of the network's hidden layers.
     weights : tuple of 3 floats, default=(0.5, 0.2, 1.0)
         The weights of the three scores, in the order above. They can be changed after `fit`.
     random_state : int, RandomState or None, default=None
@@ -76,6 +85,11 @@ class HybridRecognizer(Recognizer):
     hmm_ : GaussianHMMRecognizer
         The HMM on the cepstra of the speech estimate.
 
+    See Also
+    --------
+    SparseRecognizer : The label matrices alone, trained on clean speech.
+    skprim.features.add_noise : Makes the noisy copies.
+
     Examples
     --------
     >>> from skprim.datasets import make_word_corpus, simulated_grammar
@@ -85,6 +99,15 @@ class HybridRecognizer(Recognizer):
     >>> recognizer.fit(train.X, train.y).predict(test.X) == test.y
     True
     """
+
+    _rules: ClassVar[Rules] = {
+        "noise": NONE | Rule("a list of spectrograms", np.iterable),
+        "separator": NONE | instance_of(SpeechSeparator),
+        "hidden_layer_sizes": list_of(count()),
+        "weights": _WEIGHTS,
+        "random_state": SEED,
+        **dict.fromkeys(["n_copies", "n_factorized_copies"], count()),
+    }
 
     def __init__(
         self,
@@ -96,7 +119,7 @@ class HybridRecognizer(Recognizer):
         n_factorized_copies: int = 4,
         hidden_layer_sizes: Sequence[int] = (256, 256),
         weights: Sequence[float] = (0.5, 0.2, 1.0),
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
         self.grammar = grammar
         self.noise = noise
@@ -107,14 +130,9 @@ class HybridRecognizer(Recognizer):
         self.weights = weights
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Sequence[Words]) -> Self:
+    def fit(self, X: Frames, y: Sequence[Words]) -> Self:
         """Train on clean utterances and their transcripts, as `SparseRecognizer.fit` takes them."""
-        for name in ("n_copies", "n_factorized_copies"):
-            check_count(getattr(self, name), name)
-        self._check_weights()
         X, _ = self._start_fit(X, y)
-        if self.grammar_.n_states < 3:
-            raise ValueError("The network needs a grammar of at least 3 states. Add some.")
         clips = self._check_noise()
         self.aligner_, alignments = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
@@ -123,22 +141,14 @@ class HybridRecognizer(Recognizer):
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
         mixer = NoiseMixer(speech_spans(X), alignments, clips, rng)
         self._fit_on_factors(mixer.copies(self.n_factorized_copies, self.separator_.context))
-        self._fit_network(mixer.copies(self.n_copies, context=0), rng)
+        self._fit_network(mixer.copies(self.n_copies, 0), self.n_copies * len(X), rng)
         return self
-
-    def _check_weights(self) -> np.ndarray:
-        weights = np.asarray(self.weights, dtype=np.float64)
-        if weights.shape != (3,) or not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
-            raise ValueError(
-                f"weights must be three non-negative numbers, not all zero; got {self.weights!r}."
-            )
-        return weights
 
     def _check_noise(self) -> list[np.ndarray]:
         if self.noise is None:
             return []
         try:
-            clips = speech_spans(check_utterances(self, self.noise, non_negative=True))
+            clips = speech_spans(check_utterances(self, self.noise))
         except ValueError as error:
             raise ValueError(f"noise must be a list of spectrograms like X's. {error}") from error
         if not any(np.any(clip > 0) for clip in clips):
@@ -157,12 +167,30 @@ class HybridRecognizer(Recognizer):
             all_states += states
         self.hmm_ = self.aligner_.with_emissions(all_cepstra, all_states)
 
-    def _fit_network(self, copies: Iterator[Copy], rng: np.random.Generator) -> None:
+    def _fit_network(
+        self, copies: Iterator[Copy], n_utterances: int, rng: np.random.Generator
+    ) -> None:
         is_keyword = np.isin(self.grammar_.state_words, list(self.grammar_.keywords))
-        emphasis, levels = np.where(is_keyword, _KEYWORD_EMPHASIS, 1), self.separator_.band_levels_
-        self._network = FrameNetwork(self.hidden_layer_sizes, levels, emphasis, rng)
+        layers = [(size, [0] if i else _LAGS) for i, size in enumerate(self.hidden_layer_sizes)]
+        trainer = NetworkTrainer(self.n_features_in_, len(is_keyword), layers, rng)
+        emphasis, done = np.where(is_keyword, _KEYWORD_EMPHASIS, 1), 0.0
         for X, states in copies:
-            self._network.learn(X.sequences, np.concatenate(states))
+            progress = done, done + len(X) / n_utterances
+            trainer.learn(
+                list(map(self._log_spectra, X.sequences)), states, progress, 0.5, emphasis
+            )
+            done = progress[1]
+        self._network = trainer.network()
+
+    def _log_spectra(self, spectrogram: np.ndarray) -> np.ndarray:
+        filled = without_gaps(spectrogram / self.separator_.band_levels_)
+        logs = np.log(filled / (filled.mean() or 1) + _FLOOR)
+        return logs - logs.mean(axis=0)
+
+    def _network_scores(self, spectrogram: np.ndarray) -> np.ndarray:
+        return (
+            self._network.log_posteriors(self._log_spectra(spectrogram)) - self._network.log_prior
+        )
 
     def _factorize(self, X: Segments) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """Return each utterance's speech activations, and the cepstra of its speech estimate."""
@@ -173,24 +201,19 @@ class HybridRecognizer(Recognizer):
         activations, estimates = zip(*self.separator_._map(keep, X), strict=True)
         return list(activations), CepstralTransformer().fit_transform(list(estimates))
 
-    def score_streams(self, X: Any) -> Iterator[np.ndarray]:
+    def score_streams(self, X: Frames) -> Iterator[np.ndarray]:
         """Yield each utterance's three unweighted scores, of shape (3, n_frames, n_states)."""
-        for chunk in in_chunks(self._check(X)):
+        for chunk in in_chunks(check_utterances(self, X)):
             activations, cepstra = self._factorize(chunk)
             streams = zip(
                 label_scores(self.labeler_, activations, self.grammar_.n_states, _LABEL_FLOOR),
                 self.hmm_._log_likelihoods(Segments(cepstra)),
-                map(self._network.log_likelihoods, speech_spans(chunk)),
+                map(self._network_scores, speech_spans(chunk)),
                 strict=True,
             )
             yield from map(np.stack, streams)
 
     def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
-        weights, heard = self._check_weights(), self.aligner_.state_counts_ > 0
+        weights, heard = _WEIGHTS.check(self.weights, "weights"), self.aligner_.state_counts_ > 0
         for streams in self.score_streams(X):
             yield np.where(heard, np.tensordot(weights, np.where(heard, streams, 0), 1), -np.inf)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags
