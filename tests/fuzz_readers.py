@@ -21,6 +21,7 @@ import numpy as np
 import recordings as make
 import soundfile
 from scipy.io import savemat
+from scipy.sparse import csc_array
 
 from skprim import io
 
@@ -44,6 +45,12 @@ def samples(folder):
     yield "title.csv", io.read_signal, ("T\n" + table.replace(",", ";").replace(".", ",")).encode()
     yield "bare.tsv", io.read_signal, make.saved(np.savetxt, data, "%g", "\t")
     yield "spaced.txt", io.read_signal, make.saved(np.savetxt, data, "%g", header="a b c")
+    vicon = "Devices\n100\n,,A,,B\nFrame,Sub Frame,X,Y,X\n,,V,V,V\n"
+    vicon += "".join(f"{i},0,{a},{b},{c}\n" for i, (a, b, c) in enumerate(data))
+    yield "vicon.csv", io.read_signal, vicon.encode()
+    clocks = make.table_text(np.c_[data, np.arange(12) / 50, data], [*"abc", "X[s]", *"def"], 100)
+    yield "delsys.csv", io.read_signal, clocks.encode()
+    yield "sparse.mat", io.read_signal, make.saved(savemat, {"x": csc_array(data)})
     yield "array.npy", io.read_signal, make.saved(np.save, data)
     yield "words.ts", io.read_ts, b"@classLabel true a b\n@data\n1,2:3,?:a\n5,6:7,8:b\n"
     yield "sphere.wav", io.read_audio, make.sphere_bytes(np.arange(200))

@@ -16,11 +16,27 @@ def add_signal_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGro
         help="names, patterns such as 'tt_*', or positions from 0 (default: the positions)",
     )
     group.add_argument("--rate", type=float, help="frames per second, for files that state none")
-    group.add_argument("--variable", help="the matrix to read from a .mat file")
+    group.add_argument("--variable", help="a .mat file's matrix, or a Vicon export's section")
     group.add_argument(
         "--time-axis", type=int, choices=(0, 1), help="1 if a matrix has a column per frame"
     )
+    group.add_argument(
+        "--header", type=_header, metavar="yes|no|LINE", help="a table's row of column names"
+    )
+    group.add_argument(
+        "--delimiter",
+        type=lambda text: {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text),
+        metavar="CHAR",
+        help="what stands between a table's cells: a character, tab or space",
+    )
     return group
+
+
+def _header(text: str) -> bool | int:
+    flags = {"yes": True, "true": True, "no": False, "false": False, "none": False}
+    if text.lower() not in flags and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is not yes, no or a line number")
+    return int(text) if text.isdecimal() else flags[text.lower()]
 
 
 def add_corpus_options(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +57,8 @@ def add_corpus_options(parser: argparse.ArgumentParser) -> None:
 
 def signal_options(args: argparse.Namespace) -> dict[str, Any]:
     """Return the keyword arguments of `read_signal`."""
-    return {name: getattr(args, name) for name in ("channels", "rate", "variable", "time_axis")}
+    names = ("channels", "rate", "variable", "time_axis", "header", "delimiter")
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None}
 
 
 def corpus_options(args: argparse.Namespace) -> dict[str, Any]:

@@ -11,7 +11,7 @@ _MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "--undefin
 _NUMBER = re.compile(r"[-+\u2212]?(\d([\d.,]*\d)?\.?|[.,]\d+|inf|nan)(e[-+]?\d+)?", re.I | re.A)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _HUNDREDS = re.compile(r"[-+]?[1-9]\d\d")
-_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]{2,}\b")
+_DAMAGED = re.compile(r"#[A-Z/0]{2,}\b|[-+]?\d[\d.,' ]*$")  # the likes of #DIV/0! and 1 234
 
 
 def is_missing(cell: str) -> bool:
@@ -23,9 +23,26 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
+def is_whole(cell: str) -> bool:
+    return cell.removeprefix("-").isdecimal()
+
+
+def is_word(cell: str) -> bool:
+    """Whether a cell could be a name or a label, and is no number, not even a damaged one."""
+    return not (is_missing(cell) or is_number(cell) or _DAMAGED.match(cell))
+
+
+def to_float(cell: str) -> float:
+    """Return a cell's number, or NaN."""
+    try:
+        return float(cell.replace(",", ".").replace("\u2212", "-"))
+    except ValueError:
+        return np.nan
+
+
 def is_comment(text: str) -> bool:
     """Whether a line is a remark, and not a row that starts with the likes of ``#DIV/0!``."""
-    return text.startswith("#") and not _SPREADSHEET_ERROR.match(text)
+    return text.startswith("#") and not _DAMAGED.match(text)
 
 
 def parse_numbers(
@@ -46,19 +63,18 @@ def parse_numbers(
             "may have a decimal mark or a thousands separator. Save the numbers with decimal "
             "points and without separators",
         )
-    values = []
-    for i, cell in enumerate(cells):
-        try:
-            values.append(float(cell.replace(",", ".").replace("\u2212", "-")))
-        except ValueError:
-            if not is_missing(cell):
-                raise refuse(
-                    i,
-                    "is not a number. Correct it, leave it empty if it is missing, or choose "
-                    "other columns with channels= (--channels)",
-                ) from None
-            values.append(np.nan)
-    return np.array(values).reshape(len(columns), -1).T.copy()
+    try:
+        values = np.array(cells, dtype=np.float64)
+    except ValueError:
+        values = np.array([*map(to_float, cells)])
+    for i in np.flatnonzero(np.isnan(values)):
+        if not is_missing(cells[i].lstrip("-+") or cells[i]):
+            raise refuse(
+                int(i),
+                "is not a number. Correct it, leave it empty if it is missing, or choose other "
+                "columns with channels= (--channels)",
+            )
+    return values.reshape(len(columns), -1).T.copy()
 
 
 def _doubtful_separator(cells: list[str]) -> int | None:

@@ -8,19 +8,25 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim.io._files import PathLike, naming
+from skprim._core.typing import PathLike
+from skprim._utils.checks import FLAG, NONE, Rule, count
+from skprim.io._files import naming
 from skprim.io._labels.labels import Labels
 from skprim.io._labels.text import read_label_rows
 from skprim.io._labels.textgrid import read_textgrid
-from skprim.io._signals.arrays import read_mat, read_mview_labels, read_npy
+from skprim.io._signals.arrays import mark_counters, read_mat, read_mview_labels, read_npy
 from skprim.io._signals.audio import AUDIO_SUFFIXES, read_sound
 from skprim.io._signals.carstens import read_pos
 from skprim.io._signals.est import MAGIC, MOCHA_CHANNELS, read_est
 from skprim.io._signals.signal import Channels, Signal, check_rate
-from skprim.io._signals.table import read_table
+from skprim.io._signals.tables.channels import table_signal
+from skprim.io._signals.tables.layout import parse_table
 
-TRAJECTORY_SUFFIXES = frozenset({".ema", ".est", ".pos", ".mat", ".npy", ".csv", ".tsv"})
+_TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".mot", ".sto", ".trc"})
+TRAJECTORY_SUFFIXES = _TABLE_SUFFIXES | {".ema", ".est", ".pos", ".mat", ".npy"}
 LABEL_SUFFIXES = frozenset({".lab", ".phn", ".align", ".textgrid"})
+_HEADER = NONE | FLAG | Rule("a line number from 1", count().allows)
+_DELIMITER = NONE | Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)
 
 
 def read_signal(
@@ -30,6 +36,8 @@ def read_signal(
     rate: float | None = None,
     variable: str | None = None,
     time_axis: int | None = None,
+    header: bool | int | None = None,
+    delimiter: str | None = None,
 ) -> Signal:
     """Read trajectories or sound, with their rate and channel names.
 
@@ -37,17 +45,23 @@ def read_signal(
     ----------
     path : path
         An EST track (under any name), Carstens ``.pos``, MVIEW or plain ``.mat``, ``.npy``, a
-        table (``.csv``, ``.tsv``, ``.txt``), or sound that libsndfile reads.
+        table (``.csv``, ``.tsv``, ``.txt``, ``.mot``, ``.sto``, ``.trc``), or sound that
+        libsndfile reads.
     channels : str or list of str or int, default=None
         Names, patterns such as ``"tt_*"``, or positions from 0. None reads all.
     rate : float, default=None
         Frames per second, for a file that does not say. Unevenly spaced frames are interpolated
         to it. A file that states another rate is refused.
     variable : str, default=None
-        The matrix to read from a ``.mat`` file that holds several.
+        The matrix to read from a ``.mat`` file that holds several, or a Vicon export's section.
     time_axis : {0, 1}, default=None
         The axis of a ``.mat`` or ``.npy`` matrix along which time runs. None is 0, but refuses
         a matrix with more columns than rows.
+    header : bool or int, default=None
+        Whether a table has a row of names, or its line number from 1. Every row below it is then
+        a frame, even an empty one. None finds it, and refuses what is ambiguous.
+    delimiter : str, default=None
+        The character between a table's cells; a space is any run of blanks. None finds it.
 
     Returns
     -------
@@ -66,10 +80,15 @@ def read_signal(
     """
     if time_axis not in (None, 0, 1):
         raise ValueError(f"time_axis must be None, 0 or 1, got {time_axis!r}.")
+    _HEADER.check(header, "header"), _DELIMITER.check(delimiter, "delimiter")
     path = Path(path)
     # Damaged floats can be signalling NaNs, which numpy reports whenever they are converted.
     with naming(path), np.errstate(invalid="ignore"):
-        signal = _read(path, channels, variable, time_axis)
+        if path.suffix.lower() in _TABLE_SUFFIXES | {".txt"} and not is_est_track(path):
+            table = parse_table(path, header, delimiter, variable)
+            signal = table_signal(table, channels, is_rate_given=rate is not None)
+        else:
+            signal = _read(path, channels, variable, time_axis)
         if len(signal.data) == 0:
             raise ValueError("It holds no frames. Record or copy it again.")
         if set(MOCHA_CHANNELS) <= set(signal.channels) and channels is None:
@@ -89,8 +108,6 @@ def _read(
     suffix = path.suffix.lower()
     if suffix in (".ema", ".est") or is_est_track(path):
         signal = read_est(path)
-    elif suffix in (".csv", ".tsv", ".txt"):
-        return read_table(path, channels)
     elif suffix == ".pos":
         signal = read_pos(path)
     elif suffix == ".npy":
@@ -107,7 +124,10 @@ def _read(
             raise ValueError(
                 f"It is neither sound nor a known kind of trajectory. Save it as one of {known}."
             ) from error
-    return signal if channels is None else signal.select(channels)
+    if channels is not None:
+        return signal.select(channels)
+    is_matrix = suffix in (".npy", ".mat") and not signal.positions
+    return mark_counters(signal) if is_matrix else signal
 
 
 def _at_rate(signal: Signal, rate: float) -> Signal:

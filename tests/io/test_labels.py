@@ -184,3 +184,46 @@ def test_a_tier_without_rows_is_one_blank_interval(tmp_path):
 def test_intervals_beyond_the_declared_size_are_not_dropped(read):
     with pytest.raises(ValueError, match=r"Line 22 has '0\.315'.*nothing more"):
         read(SHORT.replace("\n4\n", "\n3\n"), ".TextGrid")
+
+
+def htk(*names):
+    return "".join(f"{i * 10**6} {(i + 1) * 10**6} {name}\n" for i, name in enumerate(names))
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "ends"),
+    [
+        (
+            htk("sil", "dh+ih", "dh-ih+s", "ih-s") + "4000000 4000000 sp",
+            "sil dh ih s",
+            [1, 2, 3, 4],
+        ),
+        (htk("sil", "sil-a", "a-t", "sp", "t-i"), "sil a t sp i", [1, 2, 3, 4, 5]),
+        (htk("twenty-one", "x-ray"), "twenty-one x-ray", [1, 2]),
+        (htk(*(f"x^x-a+a=x/A:0[{state}]" for state in (2, 3, 2, 3))), "a a", [2, 4]),
+        (htk("x-a+b[2] x-a+b", "x-a+b[3]", "a-b+x[2] a-b+x"), "a b", [2, 3]),
+        (
+            htk("s2 -9.1 sil -30.2 SIL", "s4 -8", "s2 -7", "s2 -5 a+t -9 AT", "s3 -4"),
+            "sil a",
+            [3, 5],
+        ),
+        (htk("a[2] AT", "a[3]", "t[2]", "t[3]"), "a t", [2, 4]),
+        (htk("a_s2", "a_s3", "t_s2"), "a t", [2, 3]),
+        (
+            htk('"\'em"', r"\344\275\240", r"\'em", "'em", r"a\\b"),
+            "'em 你 'em 'em a\\b",
+            [1, 2, 3, 4, 5],
+        ),
+    ],
+)
+def test_htk_names_become_phones(read, text, names, ends):
+    labels = read(text)
+    assert labels.names.tolist() == names.split()
+    assert_allclose(labels.times, np.c_[[0, *ends[:-1]], ends] / 10)
+
+
+def test_timit_words_may_share_a_phone(read):
+    text = "0 9600 made\n8800 16000 you\n"
+    assert read(text, ".wrd").times.tolist() == [[0, 0.6], [0.55, 1]]
+    with pytest.raises(ValueError, match="overlaps"):
+        read(text, ".phn")

@@ -1,5 +1,7 @@
+import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import recordings as make
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
-from scipy.sparse import eye
+from scipy.sparse import csc_array, eye
 
 from skprim.io import read_audio, read_labels, read_signal, read_ts
 
@@ -96,6 +98,45 @@ def test_mat_with_other_variables(write, options):
     assert_array_equal(
         read_signal(write("a.mat", make.saved(savemat, variables, **options))).data, DATA
     )
+
+
+def test_mat_with_a_sparse_matrix_or_a_struct(write):
+    for variables in ({"x": csc_array(DATA), "fs": 50}, {"trial": {"emg": DATA, "Fs": 50}}):
+        signal = read_signal(write("a.mat", make.saved(savemat, variables)))
+        assert signal.rate == 50
+        assert_array_equal(signal.data, DATA)
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_mat_with_an_object(write, compressed):
+    def element(kind, body):
+        return struct.pack("<II", kind, len(body)) + body + bytes(-len(body) % 8)
+
+    # MATLAB's strings, tables and dates have class 17, and three names in place of a shape.
+    names = b"".join(element(1, name) for name in (b"note", b"MCOS", b"string"))
+    contents = make.saved(savemat, {"x": np.zeros((6, 1), np.uint32)})[128:]
+    note = element(14, element(6, struct.pack("<II", 17, 0)) + names + contents)
+    if compressed:
+        note = struct.pack("<II", 15, len(packed := zlib.compress(note))) + packed
+    signal = read_signal(write("a.mat", make.saved(savemat, {"ema": DATA}) + note))
+    assert_array_equal(signal.data, DATA)
+
+
+def test_a_matrix_may_hold_a_clock_or_events(write):
+    path = write("a.npy", make.saved(np.save, np.c_[np.arange(40) / 100, DATA]))
+    with pytest.warns(UserWarning, match="count evenly"):
+        assert_array_equal(read_signal(path).select().data, DATA)
+    spikes = np.c_[np.arange(40) % 3, np.cumsum(DATA[:, 0] ** 2)]
+    with pytest.raises(ValueError, match="lists events"):
+        read_signal(write("a.mat", make.saved(savemat, {"spikes": spikes})))
+
+
+def test_est_without_a_byte_order_or_with_auxiliary_channels(write):
+    binary = make.est_bytes(DATA).replace(b"ByteOrder 01\n", b"")
+    head, end, body = make.est_bytes(DATA, kind="ascii").partition(b"EST_Header_End\n")
+    text = head + b"NumAuxChannels 1\n" + end + body.replace(b"\n", b" note\n", 30)
+    for raw in (binary, text):
+        assert_array_equal(read_signal(write("a.est", raw)).data, DATA)
 
 
 def test_mat_with_a_damaged_type_does_not_crash_the_process(write):

@@ -18,7 +18,7 @@ _GRID_MARGINS = 501 / 25_000
 
 
 class Labels:
-    """Labelled intervals of one recording, in order and without overlaps.
+    """Labelled intervals of one recording, in order.
 
     Parameters
     ----------
@@ -28,6 +28,8 @@ class Labels:
         The label of each row. Accents are composed (NFC), so that equal symbols compare equal.
     places : sequence of str, default=None
         Where each row stands in its file, for messages.
+    may_overlap : bool, default=False
+        Whether a row may start before the last has ended, as TIMIT's words that share a phone do.
 
     Examples
     --------
@@ -38,7 +40,12 @@ class Labels:
     """
 
     def __init__(
-        self, times: ArrayLike, names: Sequence[str], places: Sequence[str] | None = None
+        self,
+        times: ArrayLike,
+        names: Sequence[str],
+        places: Sequence[str] | None = None,
+        *,
+        may_overlap: bool = False,
     ) -> None:
         self.times = np.asarray(times, dtype=np.float64)
         self.names = np.array([unicodedata.normalize("NFC", str(name)) for name in names])
@@ -54,8 +61,9 @@ class Labels:
         usable = (starts > -_MAX_OVERLAP) & (ends < 1e12)
         self._refuse(~usable, "has a negative or impossible time. Correct it")
         self._refuse(ends < starts, "ends before it starts. Correct its times")
+        earliest = starts if may_overlap else ends
         self._refuse(
-            np.concatenate([[False], starts[1:] < ends[:-1] - _MAX_OVERLAP]),
+            np.concatenate([[False], starts[1:] < earliest[:-1] - _MAX_OVERLAP]),
             "overlaps the label before it. Keep one tier in a file, in order and without overlaps",
         )
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from skprim.io._cells import is_comment
 from skprim.io._files import read_lines
+from skprim.io._labels.htk import htk_labels
 from skprim.io._labels.labels import Labels
 from skprim.io._signals.signal import check_rate
 
 _GRID_RATE, _HTK_RATE, _TIMIT_RATE = 25_000, 10_000_000, 16_000
 _LEAST_HTK_END = 100_000  # 10 ms in HTK's unit, and more than a day in seconds
 _TIME = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
-_HTS_PHONE = re.compile(r"[^-+]+-([^-+]+)\+.+")
 
 Row = tuple[int, list[str]]
 
@@ -34,9 +34,10 @@ def read_label_rows(path: Path, sample_rate: float | None) -> Labels:
     if path.suffix.lower() != ".lab":
         _check_whole_numbers(rows)
         ticks = _GRID_RATE if path.suffix.lower() == ".align" else sample_rate or _TIMIT_RATE
-        return Labels(times / check_rate(ticks), _names(rows), places)
+        is_words = path.suffix.lower() == ".wrd"
+        return Labels(times / check_rate(ticks), _names(rows), places, may_overlap=is_words)
     if times.size and times.max() >= _LEAST_HTK_END:
-        return Labels(times / _HTK_RATE, [_htk_phone(cells[2]) for _, cells in rows], places)
+        return htk_labels(times / _HTK_RATE, [" ".join(cells[2:]) for _, cells in rows], places)
     return Labels(times, _names(rows), places)
 
 
@@ -114,9 +115,3 @@ def _esps_labels(header: list[tuple[int, str]], lines: list[tuple[int, str]]) ->
     ends = [_time(cells[0]) for _, cells in rows]
     times = np.array([[0, *ends][:-1], ends]).T
     return Labels(times, names, [f"line {number}" for number, _ in rows])
-
-
-def _htk_phone(name: str) -> str:
-    """Return the centre phone of a full-context label or a triphone."""
-    context = _HTS_PHONE.fullmatch(name)
-    return context[1] if context else name

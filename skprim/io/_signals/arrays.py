@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import io
 import math
+import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from skprim._utils.limits import check_memory
 from skprim.io._files import parsing
 from skprim.io._labels.labels import Labels, choose_tier
+from skprim.io._signals.columns import EVENTS_REMEDY, SAMPLE, event_columns, is_counter
 from skprim.io._signals.mat_check import check_elements
 from skprim.io._signals.signal import Signal, check_rate, numbered
+from skprim.io._signals.timing import side_by_side
 
 _RATE_NAMES = ("fs", "sr", "rate", "srate", "samplerate", "sample_rate", "sampling_rate")
 _MVIEW_FIELDS = {"NAME", "SRATE", "SIGNAL"}
@@ -33,19 +38,41 @@ def read_mat(path: Path, variable: str | None, time_axis: int | None) -> Signal:
     entries = _mview_entries(variables)
     if entries and variable is None:
         return _mview_signal(entries)
-    numbers = {name: np.asarray(value) for name, value in variables.items() if _is_numeric(value)}
-    matrices = {name: value for name, value in numbers.items() if value.size > 1}
-    if variable is None and len(matrices) == 1:
-        (variable,) = matrices
+    numbers = _numbers(variables)
+    matrices = {name: value for name, value in numbers.items() if math.prod(value.shape) > 1}
+    # Beside a larger plain matrix, sparse ones and the fields of structs hold settings.
+    plain = [name for name, x in matrices.items() if "." not in name and not sparse.issparse(x)]
+    largest = max((matrices[name].size for name in plain), default=0)
+    candidates = [k for k, x in matrices.items() if k in plain or math.prod(x.shape) >= largest]
+    if variable is None and len(candidates) == 1:
+        (variable,) = candidates
     if variable is None or variable not in matrices:
         found = ", ".join(f"{name} {value.shape}" for name, value in matrices.items())
         if not found:
             raise ValueError("It holds no matrix of numbers. Save the recording as one.")
         raise ValueError(f"Choose a matrix with variable= (--variable): it holds {found}.")
-    scalars = {name.lower(): value for name, value in numbers.items() if value.size == 1}
-    own_names = [variable.lower() + link + name for link in ("", "_") for name in _RATE_NAMES]
+    scalars = {name.lower(): value for name, value in numbers.items() if name not in matrices}
+    beside = "".join(variable.rpartition(".")[:2])
+    starts = (variable, f"{variable}_", beside)
+    own_names = [start.lower() + name for start in starts for name in _RATE_NAMES]
     rate = next((scalars[name] for name in (*own_names, *_RATE_NAMES) if name in scalars), None)
     return _matrix_signal(matrices[variable], None if rate is None else _rate(rate), time_axis)
+
+
+def mark_counters(signal: Signal) -> Signal:
+    """Leave a matrix's counters and clocks out of its `positions`, and refuse a list of events."""
+    columns = list(signal.data[:SAMPLE].T)
+    if event_columns(columns):
+        raise ValueError(EVENTS_REMEDY)
+    counters = [name for name, x in zip(signal.channels, columns, strict=True) if is_counter(x)]
+    if len(counters) in (0, len(columns)):
+        return signal
+    warnings.warn(
+        f"Columns that count evenly are not taken for channels: {', '.join(counters)}. Name them "
+        "in channels= (--channels) if they are.",
+        stacklevel=2,
+    )
+    return replace(signal, positions=tuple(x for x in signal.channels if x not in counters))
 
 
 def read_mview_audio(path: Path) -> Signal | None:
@@ -74,17 +101,28 @@ def read_mview_labels(path: Path, tier: str | int | None) -> Labels | None:
 
 
 def _load_mat(path: Path) -> dict[str, Any]:
-    from scipy.io import loadmat, whosmat
+    from scipy.io import loadmat
 
     raw = path.read_bytes()
     if raw.startswith(b"MATLAB 7.3"):
         raise ValueError("It is a MATLAB 7.3 (HDF5) file. Save it with save(..., '-v7').")
     with parsing("a MATLAB file"):
-        check_elements(raw)
-        n_values = sum(math.prod(shape) for _, shape, _ in whosmat(io.BytesIO(raw)))
+        n_values = check_elements(raw)
     check_memory(8.0 * n_values, "Its variables", "Save the recording alone")
-    with parsing("a MATLAB file"):
+    with parsing("a MATLAB file"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", 'Duplicate variable name "None"')  # objects, all so named
         return loadmat(io.BytesIO(raw), simplify_cells=True)
+
+
+def _numbers(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the numeric variables, and the numeric fields of structs as ``struct.field``."""
+    found = {}
+    for name, value in variables.items():
+        if isinstance(value, dict):
+            found |= _numbers(value, f"{prefix}{name}.")
+        elif _is_numeric(value) and not name.startswith("__") and 0 not in np.shape(value):
+            found[prefix + name] = value if sparse.issparse(value) else np.asarray(value)
+    return found
 
 
 def _records(value: Any) -> list[dict[str, Any]]:
@@ -103,11 +141,12 @@ def _is_audio(entry: dict[str, Any]) -> bool:
 
 
 def _is_numeric(value: Any) -> bool:
-    return isinstance(value, np.ndarray | int | float) and np.asarray(value).dtype.kind in "biuf"
+    is_array = isinstance(value, np.ndarray) or sparse.issparse(value)
+    return value.dtype.kind in "biuf" if is_array else isinstance(value, int | float)
 
 
 def _rate(value: Any) -> float:
-    if not _is_numeric(value) or np.size(value) != 1:
+    if not _is_numeric(value) or np.shape(value) not in ((), (1,)):
         raise ValueError("A signal's SRATE is not a number. Save its frames per second there.")
     return check_rate(float(np.asarray(value).item()))
 
@@ -116,27 +155,28 @@ def _mview_signal(entries: list[dict[str, Any]]) -> Signal:
     sensors = [entry for entry in entries if not _is_audio(entry) and np.size(entry["SIGNAL"])]
     if not sensors:
         raise ValueError("It holds no trajectories. Read its sound with read_audio.")
-    rate = max(_rate(entry["SRATE"]) for entry in sensors)
-    blocks, names, positions = [], [], []
+    parts, positions = [], []
     for entry in sensors:
         own = _matrix_signal(entry["SIGNAL"], _rate(entry["SRATE"]), time_axis=0)
-        blocks.append(own.interpolate(rate).data)
         axes = [*"xyz", *range(4, len(own.channels) + 1)][: len(own.channels)]
-        own_names = [f"{entry['NAME']}_{axis}" for axis in axes]
-        names += own_names if len(axes) > 1 else [str(entry["NAME"])]
-        positions += names[-len(axes) :][:3]
-    n_frames = max(map(len, blocks))
-    padded = [np.pad(x, ((0, n_frames - len(x)), (0, 0)), constant_values=np.nan) for x in blocks]
-    return Signal(np.hstack(padded), rate, tuple(names), positions=tuple(positions))
+        names = [f"{entry['NAME']}_{axis}" for axis in axes] if axes[1:] else [str(entry["NAME"])]
+        parts.append(replace(own, channels=tuple(names)))
+        positions += names[:3]
+    return replace(side_by_side(parts), positions=tuple(positions))
 
 
 def _matrix_signal(array: Any, rate: float | None, time_axis: int | None) -> Signal:
-    if not _is_numeric(array) or np.ndim(array) not in (1, 2) or np.size(array) == 0:
+    if not _is_numeric(array) or np.ndim(array) not in (1, 2) or 0 in array.shape:
         raise ValueError(
             f"It holds {getattr(array, 'dtype', type(array).__name__)} values of shape "
             f"{getattr(array, 'shape', ())}. Save real numbers of shape (n_frames, n_channels)."
         )
-    check_memory(8.0 * array.size, f"An array of shape {array.shape}", "Split the recording")
+    check_memory(8.0 * math.prod(array.shape), f"An array of shape {array.shape}", "Split it")
+    if sparse.issparse(array):
+        with parsing("a sparse matrix"):
+            array = sparse.csc_array(array)
+            array.check_format()  # toarray trusts the indices
+        array = array.toarray()
     if array.ndim == 1:
         array = array[:, None]
     elif time_axis == 1:

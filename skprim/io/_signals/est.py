@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim.io._signals.signal import Signal, check_frames, timed_signal
+from skprim.io._signals.signal import Signal, check_frames
+from skprim.io._signals.timing import timed_signal
 
 MAGIC = b"EST_File"
 MOCHA_CHANNELS = tuple(
@@ -44,9 +45,10 @@ def read_est(path: Path) -> Signal:
     has_flags = "BreaksPresent" in header
     width = 1 + has_flags + n_channels
     if header.get("DataType") == "binary":
-        rows = _binary_rows(body, n_frames, width, header.get("ByteOrder"))
+        rows = _binary_rows(body, n_frames, width, header.get("ByteOrder", "01"))
     elif header.get("DataType") == "ascii":
-        rows = _text_rows(body, width, first_line=head.count(b"\n") + 2)
+        n_notes = _count(header, "NumAuxChannels") if "NumAuxChannels" in header else 0
+        rows = _text_rows(body, width, head.count(b"\n") + 2, n_notes)
     else:
         raise ValueError(f"DataType is {header.get('DataType')!r}. It must be ascii or binary.")
     if len(rows) != n_frames:
@@ -65,7 +67,7 @@ def _count(header: dict[str, str], key: str) -> int:
     return int(value)
 
 
-def _binary_rows(body: bytes, n_frames: int, width: int, byte_order: str | None) -> np.ndarray:
+def _binary_rows(body: bytes, n_frames: int, width: int, byte_order: str) -> np.ndarray:
     if byte_order not in ("01", "10"):
         raise ValueError(f"ByteOrder is {byte_order!r}. It must be 01 (little-endian) or 10.")
     # MOCHA files may end with a spare byte; more than that means a wrong header.
@@ -79,19 +81,20 @@ def _binary_rows(body: bytes, n_frames: int, width: int, byte_order: str | None)
     return values.reshape(-1, width).astype(np.float32)
 
 
-def _text_rows(body: bytes, width: int, first_line: int) -> np.ndarray:
+def _text_rows(body: bytes, width: int, first_line: int, n_notes: int = 0) -> np.ndarray:
+    """Auxiliary channels hold a word each, or nothing, and are left out."""
     rows = []
     for number, line in enumerate(body.splitlines(), first_line):
         cells = line.split()
         if not cells:
             continue
-        if len(cells) != width:
+        if not width <= len(cells) <= width + n_notes:
             raise ValueError(
                 f"Line {number} has {len(cells)} values, not {width}. The file is truncated or "
                 "was edited; copy it again."
             )
         try:
-            rows.append([float(cell) for cell in cells])
+            rows.append([float(cell) for cell in cells[:width]])
         except ValueError as error:
             raise ValueError(f"Line {number}: {error}. Write numbers such as -1.25.") from error
     return np.array(rows).reshape(-1, width)

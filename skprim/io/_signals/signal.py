@@ -130,37 +130,3 @@ def check_frames(n_frames: float, n_channels: int) -> None:
         f"{n_frames:,.0f} frames of {n_channels} channels",
         "Check the file's header and times, split the recording",
     )
-
-
-def timed_signal(data: np.ndarray, channels: tuple[str, ...], times: np.ndarray) -> Signal:
-    """Find the rate from time stamps. Frames skipped on an even grid become missing frames."""
-    times = times.astype(np.float64)
-    wrong = ~(np.abs(times) < 1e12)
-    wrong[1:] |= ~(times[1:] > times[:-1] + 1e-9)
-    if wrong.any():
-        frame = wrong.argmax()
-        raise ValueError(
-            f"The time of frame {frame + 1} is {times[frame]:g}. Times must be present and must "
-            "increase: keep one recording in a file, and save times with enough decimals."
-        )
-    if len(times) < 2:
-        return Signal(data, None, channels, float(times.sum()))
-    start, span, steps = float(times[0]), float(times[-1] - times[0]), np.diff(times)
-    usual_step = steps[steps < 1.75 * np.median(steps)].mean()
-    index = np.concatenate([[0], np.cumsum(np.maximum(np.round(steps / usual_step), 1))])
-    period, lead = np.polyfit(index, times - start, 1)
-    rate, jitter = 1 / period, np.abs((times - start - lead) / period - index).max()
-    if jitter > 0.3:
-        return Signal(data, None, channels, start, times)
-    if index[-1] >= len(data):
-        check_frames(index[-1] + 1, data.shape[1])
-        filled = np.full((int(index[-1]) + 1, data.shape[1]), np.nan, data.dtype)
-        filled[index.astype(np.int64)] = data
-        data = filled
-    return Signal(data, _roundest(rate, max(2 * jitter / span, 1e-6 * rate)), channels, start)
-
-
-def _roundest(value: float, tolerance: float) -> float:
-    """Return the number with the fewest decimals that rounded time stamps cannot tell apart."""
-    candidates = (float(round(value, digits)) for digits in range(9))
-    return next((x for x in candidates if x and abs(x - value) <= tolerance), float(value))
