@@ -24,9 +24,9 @@ from skprim.features import (
 _CUTOFF = 35.0
 
 
-def _preprocessor(rate: float, center: bool = True) -> TrajectoryPreprocessor:
+def _preprocessor(rate: float) -> TrajectoryPreprocessor:
     cutoff = _CUTOFF if rate > 2 * _CUTOFF else None
-    return TrajectoryPreprocessor(rate, cutoff=cutoff, center=center)
+    return TrajectoryPreprocessor(rate, cutoff=cutoff)
 
 
 def _classifier(C: float, random_state: Seed, multi_class: str = "ovr") -> LinearSVC:
@@ -63,7 +63,7 @@ def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed 
     # The paper gives no stopping rule. A tighter one is slower, and classifies no better.
     factoriser = ConvolutiveNMFSC(n_lags=10, sparseness=0.65, tol=0.02, random_state=random_state)
     steps = [
-        ("preprocess", _preprocessor(rate)),
+        ("preprocess", _preprocessor(rate).set_params(center=True)),
         ("primitives", CachedTransform(factoriser, memory)),
         ("aibquantizer", AIBQuantizer(32, random_state=random_state)),
         ("hactransformer", HACTransformer((2, 3, 4, 5))),
