@@ -17,6 +17,7 @@ from skprim.decomposition._selection.comparison import (
     match_atoms,
     restart_stability,
 )
+from skprim.decomposition._selection.counting import PatternCount, count_patterns
 from skprim.decomposition._selection.significance import Significance, atom_significance
 from skprim.decomposition._separation import separate, soft_masks
 
@@ -28,12 +29,14 @@ __all__ = [
     "ConvolutiveNMF",
     "ConvolutiveNMFSC",
     "ExemplarDictionary",
+    "PatternCount",
     "Significance",
     "Stability",
     "VariableLengthDictionary",
     "aic_search",
     "atom_significance",
     "context_atoms",
+    "count_patterns",
     "match_atoms",
     "restart_stability",
     "separate",

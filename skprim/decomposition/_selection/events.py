@@ -1,0 +1,130 @@
+"""Atoms that explain the data as isolated events on a constant baseline.
+
+Unlike a factoriser's, these atoms hold no background, so a spare one has nothing to explain.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from skprim._solvers.convolution import reconstruct
+from skprim._solvers.starts import unit_atoms
+from skprim.decomposition._coder import ConvolutiveCoder
+
+# The L1 weight, in standard deviations of an atom's overlap with unrelated channels.
+_THRESHOLD = 2.0
+# A fit stops after this many steps, or once a step adds less than this share of what it explains.
+_MAX_STEPS, _TOL = 12, 0.002
+_TINY = 1e-12
+
+
+class EventFit(NamedTuple):
+    atoms: np.ndarray
+    baseline: np.ndarray
+    residual: np.ndarray
+    activations: np.ndarray
+
+
+class Recording:
+    """Pieces of non-negative data as one array, with an atom's length of missing frames between."""
+
+    def __init__(self, pieces: list[np.ndarray], n_lags: int) -> None:
+        gap = np.full((n_lags, pieces[0].shape[1]), np.nan, np.float32)
+        frames = np.concatenate([gap, *(part for piece in pieces for part in (piece, gap))])
+        self.seen, self.n_lags = ~np.isnan(frames), n_lags
+        self.frames = np.nan_to_num(frames, copy=False)
+        self.counts = np.maximum(self.seen.sum(axis=0), 1).astype(np.float32)
+        self.centred, self.means = self._centre(self.frames)
+        self.variation, x, lags = _dot(self.centred, self.centred), self.centred, np.arange(n_lags)
+        products = np.array([np.einsum("tc,tc->c", x[lag:], x[: len(x) - lag]) for lag in lags])
+        self._autocovariance = (products / self.counts)[abs(lags[:, None] - lags)]
+
+    def _centre(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return `values` about their means, with 0 where the data are missing, and those means."""
+        values = values * self.seen
+        means = np.einsum("tc->c", values) / self.counts
+        values -= means
+        values *= self.seen
+        return values, means
+
+    def chance_variance(self, atoms: np.ndarray) -> np.ndarray:
+        """Return the variance that each atom's overlap would have if channels were independent."""
+        return np.einsum("klc,lmc,kmc->k", atoms, self._autocovariance, atoms).clip(0)
+
+    def _activations(self, atoms: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+        # Adding the overlap with the baseline to the penalty is subtracting it from the data.
+        alpha = _THRESHOLD * np.sqrt(self.chance_variance(atoms)) + atoms.sum(axis=1) @ baseline
+        coder = ConvolutiveCoder(atoms, alpha=alpha, tol=1e-3, n_jobs=1)
+        return coder.transform(np.where(self.seen, self.frames, baseline))
+
+    def _around(self, triggers: np.ndarray, values: np.ndarray) -> np.ndarray:
+        """Sum `values` up to an atom's length around each frame, weighted by each trigger."""
+        n, stop = self.n_lags, len(values) - self.n_lags
+        rows = n + np.flatnonzero(triggers[n:stop].any(axis=1))
+        if 2 * len(rows) > len(values):  # slices need no copy
+            sums = [triggers[n:stop].T @ values[n + lag : stop + lag] for lag in range(1 - n, n)]
+        else:
+            weights = triggers[rows].T
+            sums = [weights @ values[rows + lag] for lag in range(1 - n, n)]
+        return np.stack(sums, axis=1)
+
+    def _cropped(self, wide: np.ndarray) -> np.ndarray:
+        """Return the strongest `n_lags` of each, with a slight preference for centring it."""
+        n = self.n_lags
+        by_lag = sliding_window_view((wide**2).sum(axis=2), n, axis=1)
+        starts = np.argmax(by_lag @ (1 + 0.05 * np.hanning(n + 2)[1:-1]), axis=1)
+        atoms = np.take_along_axis(wide, (starts[:, None] + np.arange(n))[..., None], axis=1)
+        return unit_atoms(atoms, wide.dtype)
+
+    def propose(self, residual: np.ndarray, channels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return an atom of what goes with each of `channels` in `residual`, and how strongly."""
+        wide = self._around(residual[:, channels], residual).clip(0)
+        own = np.arange(len(channels)), slice(None), channels
+        itself = wide[own] / np.maximum(wide[own].max(axis=1, keepdims=True), _TINY)
+        wide[own] = 0
+        strengths = np.sum(wide.astype(float) ** 4, axis=(1, 2))  # peaks count, and noise hardly
+        wide /= np.maximum(wide.max(axis=(1, 2), keepdims=True), _TINY)
+        wide[own] = itself
+        return self._cropped(wide**2), strengths
+
+    def fit(self, atoms: np.ndarray, baseline: np.ndarray) -> EventFit:
+        """Improve the atoms, each of which may slide to hold more of its pattern."""
+        margins, before = (self.n_lags - 1 - self.n_lags // 2, self.n_lags // 2), np.inf
+        for n_steps in range(_MAX_STEPS + 1):
+            H = self._activations(atoms, baseline)
+            residual, baseline = self._centre(self.frames - _rebuild(H, atoms))
+            baseline, loss = baseline.clip(0), _dot(residual, residual)
+            if n_steps == _MAX_STEPS or abs(before - loss) <= _TOL * (self.variation - loss):
+                break
+            wide, before = np.pad(atoms, ((0, 0), margins, (0, 0))), loss
+            step = self._around(H / np.maximum((H**2).sum(axis=0), _TINY), residual)
+            step[(wide == 0) & (step < 0)] = 0
+            size = _slope(self._centre(_rebuild(H, step))[0], residual)
+            atoms = self._cropped(np.maximum(wide + size * step, 0))
+        return EventFit(atoms, baseline, residual, H)
+
+    def cross_residual(self, fit: EventFit, groups: list[np.ndarray]) -> np.ndarray:
+        """Return what is left when each group of channels is predicted from the others."""
+        predicted = np.empty_like(self.frames)
+        for hidden in groups:
+            others = fit.atoms.copy()
+            others[:, :, hidden] = 0
+            H = self._activations(others, fit.baseline)
+            predicted[:, hidden] = _rebuild(H, fit.atoms.take(hidden, axis=2))
+        predicted = self._centre(predicted)[0]
+        return self.centred - _slope(predicted, self.centred) * predicted  # undoes the shrinkage
+
+
+def _rebuild(H: np.ndarray, atoms: np.ndarray) -> np.ndarray:
+    return reconstruct(H, atoms, np.array([0, len(H)]), atoms.shape[1] // 2)
+
+
+def _dot(first: np.ndarray, second: np.ndarray) -> float:
+    return float(np.einsum("tc,tc->t", first, second).sum(dtype=float))
+
+
+def _slope(x: np.ndarray, y: np.ndarray) -> float:
+    return max(_dot(x, y), 0) / max(_dot(x, x), _TINY)
