@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils import check_array
 
 from skprim._utils.arrays import offsets_of
 
@@ -31,6 +30,8 @@ def as_table(values: Any) -> Any:
     if sparse.issparse(values):
         return sparse.csr_array(values)
     if hasattr(values, "columns") and len(values):  # pandas has missing values of its own
+        from sklearn.utils import check_array  # here, so that reading a file need not wait for it
+
         return check_array(values, dtype=FLOATS, ensure_all_finite=False)
     return np.asarray(unmasked(values))
 
