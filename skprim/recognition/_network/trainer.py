@@ -103,9 +103,8 @@ class NetworkTrainer:
         """
         lengths, reach = np.array([len(each) for each in sequences]), -self._times.min()
         reach = max(reach, self._times.max() - self._run[-1])
-        frames = np.concatenate(
-            [np.pad(each, ((reach, reach), (0, 0)), "edge") for each in sequences], dtype=np.float32
-        )
+        padded = [np.pad(each, ((reach, reach), (0, 0)), "edge") for each in sequences]
+        frames = np.ascontiguousarray(np.concatenate(padded), np.float32)  # or `take` copies it
         chances = np.ones(lengths.sum()) if chances is None else chances
         wanted = np.flatnonzero(chances)
         places = concatenated_ranges(offsets_of(lengths + 2 * reach)[:-1] + reach, lengths)[wanted]
