@@ -97,3 +97,22 @@ def correlate_dense(
         for m in range(first, last):
             for j in range(row_starts[m], row_starts[m + 1]):
                 axpy(values[j], frames, (m - lag - origin) * width, sums, atoms[j] * size, size)
+
+
+@kernel
+def synthesize(
+    rows: Rows, offsets: np.ndarray, lag: int, labels: np.ndarray, out: np.ndarray
+) -> None:
+    """Add each activation's label matrix to the frames that it covers in its sequence."""
+    row_starts, atoms, values = rows
+    _, n_lags, width = labels.shape
+    matrices, frames = labels.ravel(), out.ravel()
+    for s in range(len(offsets) - 1):
+        for m in range(offsets[s], offsets[s + 1]):
+            first, last = max(offsets[s], m - lag), min(offsets[s + 1], m - lag + n_lags)
+            covered = frames[first * width : last * width]
+            for j in range(row_starts[m], row_starts[m + 1]):
+                matrix = matrices[(atoms[j] * n_lags + first - m + lag) * width :]
+                value = values[j]
+                for i in range(len(covered)):
+                    covered[i] += value * matrix[i]

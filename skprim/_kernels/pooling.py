@@ -1,8 +1,18 @@
-"""Means over spans of frames."""
+"""Sums and means over spans of frames."""
 
 import numpy as np
 
-from skprim._kernels import kernel
+from skprim._kernels import inlined, kernel
+
+
+@inlined
+def _root(row: np.ndarray) -> None:
+    mass = 0.0
+    for j in range(len(row)):
+        mass += abs(row[j])
+    gain = row.dtype.type(1 / np.sqrt(mass) if mass > 0 else 0)
+    for j in range(len(row)):
+        row[j] = np.copysign(np.sqrt(abs(row[j])) * gain, row[j])
 
 
 @kernel
@@ -30,9 +40,60 @@ def span_means(
             for f in range(n_features):
                 means[f] = total[f] / max(count[f], 1.0)
         if normalize:
-            row, mass = out[i, : starts.shape[1] * n_features], 0.0
-            for j in range(len(row)):
-                mass += abs(row[j])
-            gain = out.dtype.type(1 / np.sqrt(mass) if mass > 0 else 0)
-            for j in range(len(row)):
-                row[j] = np.copysign(np.sqrt(abs(row[j])) * gain, row[j])
+            _root(out[i, : starts.shape[1] * n_features])
+
+
+@kernel
+def span_sums(
+    rows: tuple[np.ndarray, np.ndarray, np.ndarray],
+    width: int,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    lags: np.ndarray,
+    bounds: np.ndarray,
+    slots: np.ndarray,
+    columns: np.ndarray,
+    sums: np.ndarray,
+    sizes: np.ndarray,
+) -> int:
+    """Sum sparse `rows` over each span, side by side, and return how many intervals had room.
+
+    A span with a lag sums the outer products of its frames with those that much later, but for
+    pairs that leap over `bounds`. Interval `i` adds `sizes[i]` entries to `columns` and `sums`.
+    `slots` is -1 for each column.
+    """
+    row_starts, codes, weights = rows
+    at = 0
+    for i in range(len(starts)):
+        if at + len(slots) > len(sums):
+            return i
+        first, offset = at, 0
+        for s in range(len(lags)):
+            lag = lags[s]
+            for n in range(starts[i, s], stops[i, s]):
+                if lag and n < bounds[i, 0] and n + lag >= bounds[i, 1]:
+                    continue
+                for j in range(row_starts[n], row_starts[n + 1]):
+                    low, high = (
+                        (row_starts[n + lag], row_starts[n + lag + 1]) if lag else (j, j + 1)
+                    )
+                    base = offset + (codes[j] * width if lag else 0)
+                    weight = weights[j] if lag else 1.0
+                    for k in range(low, high):
+                        column = base + codes[k]
+                        if slots[column] < 0:
+                            slots[column], columns[at], sums[at] = at, column, 0.0
+                            at += 1
+                        sums[slots[column]] += weight * weights[k]
+            offset += width * width if lag else width
+        for j in range(first, at):
+            slots[columns[j]] = -1
+        sizes[i] = at - first
+    return len(starts)
+
+
+@kernel
+def root_rows(row_starts: np.ndarray, values: np.ndarray) -> None:
+    """Take signed square roots, and scale each sparse row to unit length."""
+    for i in range(len(row_starts) - 1):
+        _root(values[row_starts[i] : row_starts[i + 1]])

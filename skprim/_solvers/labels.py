@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from skprim._kernels import labels as kernels
 from skprim._kernels.blocks import HIGH, LOW, START, STOP
 from skprim._kernels.simd import aligned_zeros
 from skprim._solvers.blocks import Layout
-from skprim._utils.sparse import compressed
+from skprim._utils.sparse import rows_of
 from skprim._utils.threads import Threads
 
 # Classes are independent problems. This many keep the label matrices in the level-2 cache.
@@ -22,10 +23,23 @@ _NEGLIGIBLE = 1e-12
 _STAGES = 4
 
 
-def compress_rows(H: np.ndarray, scale: float) -> kernels.Rows:
+def scaled_rows(H: sparse.csr_array, scale: float) -> kernels.Rows:
     """Return ``H / scale`` as row starts, columns and values."""
-    rows = compressed(H, H.dtype.type(scale * _NEGLIGIBLE) < H)
-    return rows.indptr, rows.indices, rows.data / H.dtype.type(scale)
+    H = H.copy()
+    H.data /= scale
+    H.data *= H.data > _NEGLIGIBLE
+    H.eliminate_zeros()
+    return rows_of(H)
+
+
+def convolve_labels(
+    H: sparse.csr_array, labels: np.ndarray, offsets: np.ndarray, lag: int
+) -> np.ndarray:
+    """Return the likelihoods that sparse activations and their label matrices give."""
+    likelihoods = np.zeros((H.shape[0], labels.shape[2]), H.dtype)
+    labels = np.require(labels, H.dtype, ["C", "W"])
+    kernels.synthesize(rows_of(H), np.array(offsets), lag, labels, likelihoods)
+    return np.maximum(likelihoods, 0, out=likelihoods)
 
 
 @dataclass
@@ -35,6 +49,7 @@ class FrameTargets:
     codes: np.ndarray
     n_classes: int
     soft: np.ndarray | None = None
+    per_frame: bool = True  # whether they were given so, and not per interval or sequence
 
 
 class Products:

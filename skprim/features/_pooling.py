@@ -13,14 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.batch import check_batch
 from skprim._core.typing import Frames, Targets
-from skprim._kernels.pooling import span_means
+from skprim._kernels.pooling import root_rows, span_means
 from skprim._utils.checks import FLAG, Rules, count, list_of
 from skprim._utils.limits import check_memory
-from skprim._utils.sparse import compressed
-from skprim.features._intervals import channel_names, interval_rows
+from skprim._utils.sparse import compressed, with_values
+from skprim.features._intervals import (
+    channel_names,
+    interval_rows,
+    interval_spans,
+    span_names,
+    sum_spans,
+)
 from skprim.features._splits import SplitWatcher
-
-_CHUNK_VALUES = 2**20
 
 
 class SegmentPooler(TransformerMixin, SplitWatcher):
@@ -84,7 +88,9 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
     def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Check the settings and note the number of channels and the typical duration."""
         self._check_params()
-        bounds, _ = interval_rows(check_batch(self, X, reset=True, allow_nan=True))
+        bounds, _ = interval_rows(
+            check_batch(self, X, reset=True, allow_nan=True, accept_sparse=True)
+        )
         self._mean_log_duration = float(np.log(np.diff(bounds)).mean())
         self._note_intervals(X)
         return self
@@ -95,7 +101,7 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         Parameters
         ----------
         X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
-            The sequences.
+            The sequences, dense or sparse.
 
         Returns
         -------
@@ -103,54 +109,58 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
             The spans in order of time, with ``n_spans = n_parts + 2 * len(context)``.
         """
         check_is_fitted(self)
-        batch = check_batch(self, X, allow_nan=True)
+        batch = check_batch(self, X, allow_nan=True, accept_sparse=True)
         self._warn_of_split(X)
         bounds, limits = interval_rows(batch)
-        n_columns = (self.n_parts + 2 * len(self.context)) * self.n_features_in_
-        step = max(1, _CHUNK_VALUES // n_columns if self.sparse_output else len(bounds))
+        frames, n_spans = batch.frames, self.n_parts + 2 * len(self.context)
+        n_columns = n_spans * self.n_features_in_
         check_memory(
-            float(batch.frames.itemsize) * step * n_columns,
+            32.0 * (len(bounds) * n_spans + n_columns)
+            + (0 if self.sparse_output else float(frames.dtype.itemsize) * len(bounds) * n_columns),
             f"Pooling {len(bounds):,} intervals into {n_columns:,} columns",
             "Use fewer parts or channels, or sparse_output=True",
         )
-        if not self.sparse_output:
-            return self._pool(batch.frames, bounds, limits)
-        chunks = [slice(start, start + step) for start in range(0, len(bounds), step)]
-        blocks = [self._pool(batch.frames, bounds[rows], limits[rows]) for rows in chunks]
-        return sparse.vstack(blocks, format="csr")
+        starts, stops = interval_spans(bounds, limits, self.n_parts, self.context)
+        typical = self._mean_log_duration if self.normalize else 0
+        durations = (np.log(np.diff(bounds)) - typical)[:, : int(self.duration)]
+        if self.sparse_output:
+            means = self._sparse_means(frames, bounds, starts, stops)
+            blocks = [means, compressed(durations, durations != 0)]
+            return sparse.hstack(blocks, format="csr", dtype=frames.dtype)
+        pooled = np.empty((len(bounds), n_columns + durations.shape[1]), frames.dtype)
+        if sparse.issparse(frames):
+            pooled[:, :n_columns] = self._sparse_means(frames, bounds, starts, stops).toarray()
+        else:
+            span_means(frames, starts, stops, bool(self.normalize), pooled)
+        pooled[:, n_columns:] = durations
+        return pooled
 
-    def _pool(self, frames: np.ndarray, bounds: np.ndarray, limits: np.ndarray) -> Any:
-        starts, stops = (edge.clip(limits[:, :1], limits[:, 1:]) for edge in self._spans(bounds))
-        n_columns = starts.shape[1] * frames.shape[1] + bool(self.duration)
-        pooled = np.empty((len(bounds), n_columns), dtype=frames.dtype)
-        span_means(frames, starts, stops, bool(self.normalize), pooled)
-        if self.duration:
-            typical = self._mean_log_duration if self.normalize else 0
-            pooled[:, -1] = np.log(bounds[:, 1] - bounds[:, 0]) - typical
-        return compressed(pooled, pooled != 0) if self.sparse_output else pooled
-
-    def _spans(self, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        start, stop = bounds[:, :1], bounds[:, 1:]
-        reach = np.cumsum([0, *self.context])
-        before, after = start - reach[::-1], stop + reach
-        cuts = (stop - start) * np.arange(self.n_parts + 1)
-        floor, ceiling = start + cuts // self.n_parts, start - (-cuts // self.n_parts)
-        return (
-            np.hstack([before[:, :-1], floor[:, :-1], after[:, :-1]]),
-            np.hstack([before[:, 1:], ceiling[:, 1:], after[:, 1:]]),
-        )
+    def _sparse_means(
+        self, frames: Any, bounds: np.ndarray, starts: np.ndarray, stops: np.ndarray
+    ) -> sparse.csr_array:
+        frames = frames if sparse.issparse(frames) else compressed(frames, frames != 0)
+        missing, spans = np.isnan(frames.data), (bounds, starts, stops, [0] * starts.shape[1])
+        means = sum_spans(with_values(frames, np.nan_to_num(frames.data)), *spans)
+        rows = np.repeat(np.arange(len(starts)), np.diff(means.indptr))
+        counts = (stops - starts)[rows, means.indices // frames.shape[1]]
+        if missing.any():  # the same entries are visited in the same order
+            counts = (
+                counts - sum_spans(with_values(frames, missing.astype(frames.dtype)), *spans).data
+            )
+        means.data /= np.maximum(counts, 1)
+        if self.normalize:
+            root_rows(means.indptr, means.data)
+        return means
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return ``{channel}_{span}`` for each column, then ``log_duration``."""
         channels = channel_names(self, input_features)
-        sides = range(len(self.context))
-        spans = [f"before{i}" for i in reversed(sides)]
-        spans += [f"part{i}" for i in range(self.n_parts)] + [f"after{i}" for i in sides]
+        spans = span_names(self.n_parts, self.context)
         names = [f"{channel}_{span}" for span in spans for channel in channels]
         return np.array(names + ["log_duration"] * bool(self.duration), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,16 +14,19 @@ from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames, Seed, Targets
-from skprim._utils.checks import NONE, SEED, Rules, count
+from skprim._utils.checks import NONE, SEED, Rules, count, one_of, real
 from skprim._utils.kmeans import Codebook, contingency, fit_codebook
 from skprim.features._bottleneck import (
     agglomerative_information_bottleneck,
     check_tree_memory,
     cut_tree,
 )
+from skprim.features._intervals import split_classes
+from skprim.features._soft_codes import soft_codes
 
 # With fewer frames in a cell, its counts are noise, and the merges fit that noise.
 _MIN_FRAMES_PER_CELL = 50
+_SPREAD_FRAMES = 4096  # enough to measure a mean distance
 
 
 class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
@@ -33,11 +37,25 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     `transform` needs neither, and gives one column of integers. A frame with missing channels is
     coded from the others, and a wholly missing frame gets -1.
 
+    With `softness`, it gives each frame's weights over the codes, as a sparse array with a column
+    per code. A row has up to eight weights, which sum to 1; that of a missing frame is empty.
+
     Parameters
     ----------
     n_clusters : int, default=32
         The number of codes, or fewer if there are fewer distinct frames. `fit` keeps the whole
         tree, so ``set_params(n_clusters=...)`` takes effect without refitting.
+    softness : float, default=0
+        0 gives a frame the code of its nearest cell. Otherwise each cell adds to its code the
+        weight ``exp(-squared distance / (softness * spread))``, where `spread` is the training
+        frames' mean squared distance from their nearest cell. 0.3 suits likelihoods. A new value
+        needs no fit.
+    metric : {"euclidean", "hellinger"}, default="euclidean"
+        "hellinger" compares the square roots of frames scaled to sum to 1, which suits
+        likelihoods. The frames must then be non-negative.
+    n_parts : int, default=1
+        Where the labels are the relevance variable, this many equal parts of each interval (or run
+        of one label) count as different labels.
     n_cells : int, default=None
         The number of k-means cells. None is one per 50 frames, at most 1024, and at least twice
         `n_clusters`.
@@ -49,7 +67,7 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     Attributes
     ----------
     cell_centers_ : ndarray of shape (n_cells, n_features)
-        The centres of the cells that hold training frames.
+        The centres of the cells that hold training frames; for "hellinger", of their roots.
     children_ : ndarray of shape (n_cells - 1, 2)
         The merges, as in `agglomerative_information_bottleneck`.
     information_ : ndarray of shape (n_cells,)
@@ -78,9 +96,11 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     """
 
     __metadata_request__fit: ClassVar = {"relevance": True}
-    _n_features_out = 1
     _rules: ClassVar[Rules] = {
         "n_clusters": count(),
+        "softness": real(),
+        "metric": one_of("euclidean", "hellinger"),
+        "n_parts": count(),
         "n_cells": NONE | count(),
         "n_relevance_cells": count(),
         "random_state": SEED,
@@ -90,11 +110,17 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         self,
         n_clusters: int = 32,
         *,
+        softness: float = 0.0,
+        metric: str = "euclidean",
+        n_parts: int = 1,
         n_cells: int | None = None,
         n_relevance_cells: int = 128,
         random_state: Seed = 0,
     ) -> None:
         self.n_clusters = n_clusters
+        self.softness = softness
+        self.metric = metric
+        self.n_parts = n_parts
         self.n_cells = n_cells
         self.n_relevance_cells = n_relevance_cells
         self.random_state = random_state
@@ -112,7 +138,8 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
             Features aligned with `X` frame by frame, such as ``X.with_frames(mfcc)``.
         """
         self._check_params()
-        batch = check_batch(self, X, reset=True, allow_nan=True)
+        self._rooted = self.metric == "hellinger"
+        batch = self._points(X, reset=True)
         usual = max(2 * self.n_clusters, min(1024, len(batch.frames) // _MIN_FRAMES_PER_CELL))
         n_cells = count(self.n_clusters).check(self.n_cells or usual, "n_cells")
         check_tree_memory(
@@ -123,12 +150,25 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         known = (targets >= 0) & ~np.isnan(batch.frames).all(axis=1)
         frames = batch.frames if known.all() else batch.frames[known]
         codebook = fit_codebook(frames, n_cells, random)
-        joint = contingency(codebook.assign(frames), targets[known])
+        cells = codebook.assign(frames)
+        joint = contingency(cells, targets[known])
+        some = slice(None, None, len(frames) // _SPREAD_FRAMES + 1)
+        errors = (frames[some] - codebook.centres[cells[some]]) / codebook.scale
+        self._spread = float(np.nansum(errors**2, axis=1).mean())
         used = np.flatnonzero(joint.any(axis=1))
         self._codebook = Codebook(codebook.unit_centres[used], codebook.mean, codebook.scale)
         self.cell_centers_ = self._codebook.centres
         self.children_, self.information_ = agglomerative_information_bottleneck(joint[used])
         return self
+
+    def _points(self, X: Frames, reset: bool) -> Batch:
+        """Return the frames as points whose Euclidean distances are those of the metric."""
+        batch = check_batch(self, X, reset=reset, allow_nan=True, non_negative=self._rooted)
+        if not self._rooted:
+            return batch
+        totals = np.fmax(batch.frames, 0).sum(axis=1, keepdims=True)
+        shares = batch.frames / np.where(totals > 0, totals, 1)
+        return replace(batch, frames=np.sqrt(shares, out=shares))
 
     def _targets(self, batch: Batch, y: Any, relevance: Any, random: Any) -> np.ndarray:
         """Return the relevance variable as a code per frame, -1 where it is unknown."""
@@ -138,7 +178,7 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
                     "AIBQuantizer requires y to be passed, but the target y is None. "
                     "Pass labels, or aligned features as relevance."
                 )
-            return batch.frame_labels(y)[1]
+            return split_classes(batch, batch.frame_labels(y)[1], self.n_parts)
         side = check_batch(None, relevance, allow_nan=True)
         aligned = np.array_equal(side.offsets, batch.offsets)
         if isinstance(relevance, Segments) and isinstance(batch.source, Segments):
@@ -157,14 +197,21 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         self._check_params()
         return cut_tree(self.children_, self.n_clusters)
 
+    @property
+    def _n_features_out(self) -> int:
+        return min(self.n_clusters, len(self.cell_centers_)) if self.softness else 1
+
     def _transform(self, X: Frames) -> Any:
-        codes = np.append(self.cell_labels_, -1)
-        batch = check_batch(self, X, allow_nan=True)
-        return batch.wrap(codes[self._codebook.assign(batch.frames), None])
+        labels, batch = self.cell_labels_, self._points(X, reset=False)
+        if self.softness:
+            temperature = self.softness * self._spread
+            return batch.wrap(soft_codes(batch.frames, self._codebook, labels, temperature))
+        return batch.wrap(np.append(labels, -1)[self._codebook.assign(batch.frames), None])
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.positive_only = self.metric == "hellinger"
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = []
         return tags

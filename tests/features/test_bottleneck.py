@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
-from scipy.special import xlogy
+from scipy.special import softmax, xlogy
 from sklearn.cluster import KMeans
 
 from skprim import AIBQuantizer, Segments, agglomerative_information_bottleneck
@@ -124,6 +124,38 @@ def test_missing_values_and_constant_data(square):
     codes = AIBQuantizer(2).fit_transform(X, y)
     assert np.all(codes[:10] == -1) and same_partition(codes[10:], y[10:])
     assert not AIBQuantizer().fit_transform(np.zeros_like(X), y).any()
+
+
+def test_soft_codes_sum_the_weights_of_their_cells(square):
+    X, y, _ = square
+    quantizer = AIBQuantizer(12, softness=2).fit(X, y)
+    spread = cdist(X, quantizer.cell_centers_, "sqeuclidean").min(axis=1).mean()
+    X[0], X[1, 1] = np.nan, np.nan
+    distances = np.nansum((X[:, None] - quantizer.cell_centers_) ** 2, axis=2)
+    expected = softmax(-distances / (2 * spread), axis=1) @ np.eye(12)[quantizer.cell_labels_]
+    expected *= expected > 0.02 * expected.max(axis=1, keepdims=True)
+    expected /= expected.sum(axis=1, keepdims=True)
+    expected[0] = 0
+    weights = quantizer.transform(X)
+    assert_allclose(weights.toarray(), expected, atol=0.025)  # a code at the threshold may be kept
+    assert_allclose(weights.sum(axis=1)[1:], 1, rtol=1e-6)
+    assert weights.nnz < 4 * len(X) and len(quantizer.get_feature_names_out()) == 12
+    assert_array_equal(quantizer.transform(X[701:704]).toarray(), weights[701:704].toarray())
+    nearly_hard = quantizer.set_params(softness=1e-9).transform(X[1:]).toarray().argmax(axis=1)
+    assert_array_equal(nearly_hard, quantizer.set_params(softness=0).transform(X[1:])[:, 0])
+
+
+def test_hellinger_codes_ignore_the_level_of_a_frame():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 3, 300)
+    X = (np.eye(3)[y] + 0.1) * 10 ** rng.uniform(-6, 6, (300, 1))
+    assert same_partition(AIBQuantizer(3, metric="hellinger").fit_transform(X, y), y)
+
+
+def test_parts_of_intervals_get_codes_of_their_own():
+    x = np.tile([0.0, 1, 2, 3, 10, 11, 12, 13], 3)[:, None]
+    codes = AIBQuantizer(4, n_parts=2).fit_transform(x, x[:, 0] > 5)
+    assert same_partition(codes, x // 2)
 
 
 def test_frames_outside_the_intervals_carry_no_label():

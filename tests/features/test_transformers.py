@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.utils.estimator_checks import check_estimator
 
 from skprim import AIBQuantizer, HACTransformer, SegmentPooler, Segments
@@ -21,6 +22,7 @@ ORDER_MATTERS = dict.fromkeys(
     ("estimator", "failures"),
     [
         (AIBQuantizer(4), {}),
+        (AIBQuantizer(4, softness=0.3, metric="hellinger"), {}),
         (HACTransformer(), {}),
         (SegmentPooler(context=()), {}),
         (SegmentPooler(normalize=True, sparse_output=True), ORDER_MATTERS),
@@ -76,12 +78,46 @@ def test_histograms_match_a_loop(seed):
     assert unit.indices.dtype == np.int32
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_soft_histograms_match_a_loop(seed):
+    X, intervals = random_segments(seed, lambda rng, shape: rng.choice([0, 0.3, 1], shape))
+    crossing, expected = bool(seed % 2), []
+    for x, start, stop in intervals:
+        row = np.zeros((2, 2, 2))
+        for table, lag in zip(row, (1, 4), strict=True):
+            for n in range(len(x) - lag):
+                if (any if crossing else all)(start <= end < stop for end in (n, n + lag)):
+                    table += np.outer(x[n], x[n + lag])
+        parts = x[max(start - 2, 0) : start], x[start:stop], x[stop : stop + 2]
+        expected.append([*row.ravel(), *np.ravel([part.sum(axis=0) for part in parts])])
+    hac = HACTransformer((1, 4), crossing=crossing, flanks=(2,), normalize=False)
+    counts = hac.fit_transform(X.with_frames(sparse.csr_array(X.frames)))
+    assert_allclose(counts.toarray(), expected)
+    assert hac.get_feature_names_out()[[7, 8, 13]].tolist() == [
+        "code_lag4_1_1",
+        "code_before0_0",
+        "code_after0_1",
+    ]
+
+
+def test_hard_codes_are_a_special_case_of_soft_ones(monkeypatch):
+    X, _ = random_segments(0, lambda rng, shape: rng.integers(0, 4, (shape[0], 1)))
+    hac = HACTransformer(crossing=True, n_parts=2)
+    hard = hac.fit_transform(X).toarray()
+    weights = X.with_frames(sparse.csr_array(np.eye(4)[X.frames[:, 0]]))
+    monkeypatch.setattr("skprim.features._intervals._CHUNK_VALUES", 10)
+    assert_allclose(hac.fit_transform(weights).toarray(), hard)
+    with pytest.raises(ValueError, match="fitted on sparse weights"):
+        hac.transform(X.with_frames(weights.frames.toarray()))
+
+
 @pytest.mark.parametrize(
     ("hac", "codes", "message"),
     [
         (HACTransformer(), [[0.5]], "AIBQuantizer before"),
         (HACTransformer(), [[100_000]], r"GiB.*fewer codes"),
         (HACTransformer(n_codes=2), [[2]], "Set n_codes"),
+        (HACTransformer(), sparse.csr_array([[-0.5]]), "weights of soft codes"),
         (HACTransformer(lags=3), [[0]], "lags must be a list"),
         (HACTransformer(lags=(0, 1)), [[0]], "lags must be a list"),
     ],
@@ -103,12 +139,14 @@ def test_pooling_matches_a_loop(seed):
         parts = [x[max(a, 0) : max(b, 0)] for a, b in spans]
         means = [np.nansum(p, 0) / np.maximum(np.isfinite(p).sum(0), 1) for p in parts]
         expected.append([*np.ravel(means), np.log(stop - start)])
-    assert_allclose(SegmentPooler(context=(1, 2)).fit_transform(X), expected)
+    for each in (X, X.with_frames(sparse.csr_array(X.frames))):
+        assert_allclose(SegmentPooler(context=(1, 2)).fit_transform(each), expected)
 
     means, durations = np.array(expected)[:, :-1], np.array(expected)[:, -1]
     pooler = SegmentPooler(context=(1, 2), normalize=True, sparse_output=True)
     unit = pooler.fit_transform(X).toarray()
     assert_allclose(unit[:, :-1] * abs(unit[:, :-1]) * abs(means).sum(1, keepdims=True), means)
+    assert_allclose(pooler.set_params(sparse_output=False).transform(X), unit)
     assert_allclose(unit[:, -1], durations - durations.mean())
 
 

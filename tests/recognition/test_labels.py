@@ -4,7 +4,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.special import kl_div
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -122,6 +124,46 @@ def test_unused_atoms_get_no_labels(kind):
     assert not kind(3).fit([each * 0 for each in H], y).components_.any()
 
 
+@pytest.mark.parametrize("kind", [NMDLabelLearner, OLSLabelLearner])
+def test_sparse_activations_give_the_same_likelihoods(kind):
+    H, y = make_problem()
+    compressed = list(map(sparse.csr_array, H))
+    likelihoods = kind(3).fit(compressed, y).transform(compressed)
+    assert_array_equal(np.concatenate(likelihoods), np.concatenate(kind(3).fit_transform(H, y)))
+
+
+def test_parts_and_power_are_a_change_of_labels_and_activations():
+    (H,), _ = make_problem(lengths=(11,))
+    states = ["b_0", "b_0", "b_1", "b_1", "b_2", "b_2", "a_1", "c_0", "c_1", "c_1", "c_2"]
+    expected = NMDLabelLearner(3).partial_fit(H**0.5, states, ["a_0", "a_2"])
+    runs = H, [state[0] for state in states]
+    for X, y in (runs, (Segments([H], [[[0, 6], [6, 7], [7, 11]]]), ["b", "a", "c"])):
+        learner = NMDLabelLearner(3, n_parts=3, power=0.5).fit(X, y)
+        assert_allclose(learner.transform(H), expected.transform(H**0.5))
+        assert learner.get_feature_names_out().tolist() == expected.classes_.tolist()
+
+
+def test_predictions_and_scores_take_the_form_of_the_labels():
+    H = [np.eye(2)[[0, 0, 1]], np.eye(2)[[1, 1, 1, 0]]]
+    frames = [np.array(list("aab")), np.array(list("bbba"))]
+    learner = NMDLabelLearner(1).fit(H, frames)
+    assert [each.tolist() for each in learner.predict(H)] == [list("aab"), list("bbba")]
+    assert learner.score(H, [frames[0], list("bbbb")]) == 6 / 7
+    assert learner.score(H[0], list("abb")) == 2 / 3
+    assert learner.score(H, ["a", "a"]) == 1 / 2
+    X = Segments(H, [[[0, 3], [2, 3]], [[3, 4]]])
+    assert learner.predict(X).tolist() == list("aba")
+    assert learner.score(X, list("abz")) == 2 / 3
+    assert learner.fit(H, ["a", "b"]).predict(H).tolist() == ["a", "b"]
+    with pytest.raises(ValueError, match="one per interval"):
+        learner.score(X, ["a"])
+
+
+def test_parts_tell_classes_apart_by_their_order():
+    H = [np.eye(2)[[0, 0, 1, 1]], np.eye(2)[[1, 1, 0, 0]]]
+    assert NMDLabelLearner(1, n_parts=2).fit(H, ["up", "down"]).score(H, ["up", "down"]) == 1
+
+
 def test_no_frames_by_classes_matrix_is_built():
     H, y = make_problem(lengths=[200] * 100, n_classes=1000)
     NMDLabelLearner(2).fit(H[:1], y[:1])  # compiles
@@ -133,10 +175,12 @@ def test_no_frames_by_classes_matrix_is_built():
 
 
 @pytest.mark.parametrize("loss", LOSSES)
-def test_streaming_meets_new_classes_and_keeps_its_size(loss):
+@pytest.mark.parametrize("n_parts", [1, 2])
+def test_streaming_meets_new_classes_and_keeps_its_size(loss, n_parts):
     H, y = make_problem(lengths=[60] * 12)
     y[0][y[0] == 0] = 1
-    found, declared = (NMDLabelLearner(3, beta_loss=loss, max_iter=8) for _ in range(2))
+    found = NMDLabelLearner(3, n_parts=n_parts, beta_loss=loss, max_iter=8)
+    declared, whole = clone(found), clone(found).fit(H, y)
     sizes = []
     for sequence, labels in zip(H, y, strict=True):
         found.partial_fit(sequence, labels)
@@ -144,8 +188,7 @@ def test_streaming_meets_new_classes_and_keeps_its_size(loss):
         sizes.append(len(pickle.dumps(found)))
     assert_allclose(found.components_, declared.components_)
     assert sizes[2] == sizes[-1]
-    whole = NMDLabelLearner(3, beta_loss=loss, max_iter=8).fit(H, y)
-    assert divergence(found, H, y) < 1.05 * divergence(whole, H, y)
+    assert n_parts > 1 or divergence(found, H, y) < 1.05 * divergence(whole, H, y)
 
 
 def test_least_squares_matches_a_regression_per_lag():

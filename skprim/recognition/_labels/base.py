@@ -6,19 +6,22 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch, is_one_sequence
 from skprim._core.segments import Segments
+from skprim._core.sequences import FLOATS
 from skprim._core.typing import Frames
-from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
-from skprim._solvers.labels import FrameTargets
-from skprim._utils.checks import ANCHOR, Rules, count, list_of
+from skprim._solvers.convolution import anchor_lag, pad_atoms
+from skprim._solvers.labels import FrameTargets, convolve_labels
+from skprim._utils.checks import ANCHOR, Rule, Rules, count, list_of
 from skprim._utils.limits import check_memory
+from skprim._utils.sparse import compressed
 
-N_LAGS = count() | list_of(count())
+N_LAGS: Rule = count() | list_of(count())
 
 
 class LabelMapper(FrameTransformer):
@@ -29,22 +32,23 @@ class LabelMapper(FrameTransformer):
     classes_: np.ndarray
     components_: np.ndarray
 
-    def _activations(self, X: Frames, reset: bool = False) -> Batch:
-        batch = check_batch(self, X, reset=reset, non_negative=True)
-        if batch.frames.shape[1] != len(self.components_):
-            raise ValueError(
-                f"X has {batch.frames.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{len(self.components_)}. Pass the activations of the labelled atoms alone."
-            )
-        return batch
+    def _activations(self, X: Frames, reset: bool = False, dtype: Any = FLOATS) -> Batch:
+        """Validate `X`, and return it with sparse frames."""
+        batch = check_batch(
+            self, X, reset=reset, dtype=dtype, non_negative=True, accept_sparse=True
+        )
+        H = batch.frames
+        return batch if sparse.issparse(H) else replace(batch, frames=compressed(H, H != 0))
+
+    def _likelihoods(self, X: Frames) -> Batch:
+        check_is_fitted(self)
+        batch, labels = self._activations(X), self.components_
+        lag = anchor_lag(self.anchor, labels.shape[1])
+        return replace(batch, frames=convolve_labels(batch.frames, labels, batch.offsets, lag))
 
     def _transform(self, X: Frames) -> Any:
-        check_is_fitted(self)
-        batch = self._activations(X)
-        labels = self.components_.astype(batch.frames.dtype, copy=False)
-        lag = anchor_lag(self.anchor, labels.shape[1])
-        likelihoods = reconstruct(batch.frames, labels, batch.offsets, lag)
-        return batch.wrap(np.maximum(likelihoods, 0, out=likelihoods))
+        batch = self._likelihoods(X)
+        return batch.wrap(batch.frames)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Return the classes, as strings."""
@@ -53,7 +57,7 @@ class LabelMapper(FrameTransformer):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
+        tags.input_tags.positive_only = tags.input_tags.sparse = True
         tags.target_tags.required = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
@@ -81,10 +85,8 @@ def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, FrameTa
         raise ValueError(
             f"{owner} requires y to be passed, but the target y is None. Give the frames' labels."
         )
-    if hasattr(y, "__array__") and not isinstance(y, Segments):
-        y = np.asarray(y)
-    elif isinstance(y, list) and y and all(isinstance(label, tuple) for label in y):
-        y = np.fromiter(y, object)  # labels such as (word, state), and not rows of weights
+    if _holds_tuples(y) or (hasattr(y, "__array__") and not isinstance(y, Segments)):
+        y = as_labels(y)
     if isinstance(batch.source, Segments) and _labels_each_frame(batch, y):
         classes, codes = replace(batch, source=batch.source.sequences).frame_labels(y)
         targets = FrameTargets(
@@ -92,13 +94,25 @@ def check_targets(batch: Batch, y: Any, owner: str) -> tuple[np.ndarray, FrameTa
         )
     elif is_one_sequence(y) and not _is_table_of_weights(batch, y):
         classes, codes = batch.frame_labels(y)
-        targets = FrameTargets(codes, len(classes))
+        per_frame = is_one_sequence(batch.source) or (
+            not isinstance(batch.source, Segments) and np.ndim(next(iter(y))) > 0
+        )
+        targets = FrameTargets(codes, len(classes), per_frame=per_frame)
     else:
         targets = _soft_targets(batch, y)
         classes = np.arange(targets.n_classes)
     if targets.codes.max() < 0:
         raise ValueError("No frame has a label. Give X at least one interval.")
     return classes, targets
+
+
+def as_labels(y: Any) -> np.ndarray:
+    """Return `y` as an array, in which a tuple such as (word, state) stays one label."""
+    return np.fromiter(y, object) if _holds_tuples(y) else np.asarray(y)
+
+
+def _holds_tuples(y: Any) -> bool:
+    return isinstance(y, list) and bool(y) and all(isinstance(label, tuple) for label in y)
 
 
 def _labels_each_frame(batch: Batch, y: Any) -> bool:
@@ -120,7 +134,7 @@ def _soft_targets(batch: Batch, y: Any) -> FrameTargets:
         soft = check_batch(None, y, dtype=batch.frames.dtype, non_negative=True)
     except ValueError as error:
         raise ValueError(f"y was read as soft targets, which are not valid: {error}") from error
-    weights, codes = soft.frames, np.zeros(len(batch.frames), np.int64)
+    weights, codes = soft.frames, np.zeros(batch.offsets[-1], np.int64)
     aligned = np.array_equal(soft.offsets, batch.offsets)
     if isinstance(batch.source, Segments):
         intervals = batch.source.frame_intervals()

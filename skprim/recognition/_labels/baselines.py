@@ -8,10 +8,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import Tags, check_array
 
-from skprim._core.batch import check_batch
+from skprim._core.batch import Batch
+from skprim._core.sequences import FLOATS
 from skprim._core.typing import Frames, Targets
 from skprim._solvers.convolution import anchor_lag
-from skprim._solvers.labels import Products, compress_rows
+from skprim._solvers.labels import Products, scaled_rows
 from skprim._utils.checks import Rules, real
 from skprim._utils.threads import Threads
 from skprim.recognition._labels.base import N_LAGS, LabelMapper, check_targets, label_support
@@ -82,6 +83,16 @@ class SourceLabelMapper(LabelMapper):
         self._activations(X, reset=True)
         return self
 
+    def _activations(self, X: Frames, reset: bool = False, dtype: Any = FLOATS) -> Batch:
+        batch = super()._activations(X, reset, dtype)
+        given, expected = batch.frames.shape[1], len(self.components_)
+        if given != expected:
+            raise ValueError(
+                f"X has {given} features, but SourceLabelMapper is expecting {expected} features "
+                "as input. Pass the activations of the labelled atoms alone."
+            )
+        return batch
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = tags.target_tags.required = False
@@ -139,12 +150,12 @@ class OLSLabelLearner(LabelMapper):
     def fit(self, X: Frames, y: Targets) -> Self:
         """Learn the label matrices; `X` and `y` are as in `NMDLabelLearner.fit`."""
         self._check_params()
-        batch = check_batch(self, X, reset=True, non_negative=True)
+        batch = self._activations(X, reset=True)
         classes, targets = check_targets(batch, y, type(self).__name__)
         support = label_support(self.n_lags, batch.frames.shape[1], len(classes), self.anchor)
-        n_lags, scale = support.shape[1], float(batch.frames.max()) or 1.0
+        n_lags, scale = support.shape[1], float(batch.frames.data.max(initial=0)) or 1.0
         lag = anchor_lag(self.anchor, n_lags)
-        row_starts, atoms, values = rows = compress_rows(batch.frames, scale)
+        row_starts, atoms, values = rows = scaled_rows(batch.frames, scale)
         with Threads(1) as threads:
             products = Products(rows, batch.offsets, targets, support.shape, lag, threads)
             moments = products.with_targets()
