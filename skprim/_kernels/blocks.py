@@ -45,26 +45,6 @@ def gather_frames(
 
 
 @kernel
-def bridge_gaps(
-    data: np.ndarray, pieces: np.ndarray, means: np.ndarray, n_lags: int, lag: int
-) -> None:
-    """Fill gaps in local frames with straight lines, and an empty channel with the mean."""
-    for i in range(len(pieces)):
-        first, last = _frame_range(pieces, i, n_lags, lag)
-        x = data[first + pieces[i, SHIFT] + lag : last + pieces[i, SHIFT] + lag]
-        for f in range(x.shape[1]):
-            known = -1
-            for n in range(len(x)):
-                if x[n, f] == x[n, f]:
-                    slope = (x[n, f] - x[known, f]) / (n - known) if known >= 0 else 0
-                    for m in range(known + 1, n):
-                        x[m, f] = max(x[n, f] - slope * (n - m), 0)
-                    known = n
-            for m in range(known + 1, len(x)):
-                x[m, f] = x[known, f] if known >= 0 else means[pieces[i, SEQUENCE]]
-
-
-@kernel
 def gather_rows(H: np.ndarray, pieces: np.ndarray, out: np.ndarray) -> None:
     """Copy the activations that the pieces need."""
     for i in range(len(pieces)):
@@ -93,15 +73,13 @@ def sum_owned(values: np.ndarray, pieces: np.ndarray, lag: int) -> np.ndarray:
 
 
 @kernel
-def observed_moments(X: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-    """Each sequence's count, sum and sum of squares of the values that are not NaN."""
-    moments, flat = np.zeros((len(offsets) - 1, 3)), X.reshape(-1)
-    for s in range(len(offsets) - 1):
-        values = flat[offsets[s] * X.shape[1] : offsets[s + 1] * X.shape[1]]
-        count = first = second = 0.0
-        for i in range(len(values)):
-            seen = values[i] == values[i]
-            value = np.float64(values[i]) if seen else 0.0
-            count, first, second = count + seen, first + value, second + value * value
-        moments[s, 0], moments[s, 1], moments[s, 2] = count, first, second
-    return moments
+def add_moments(X: np.ndarray, offsets: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    """Add up each sequence's channels, and the squares of all its values."""
+    for s in range(len(squares)):
+        square = 0.0
+        for row in range(offsets[s], offsets[s + 1]):
+            for f in range(X.shape[1]):
+                value = np.float64(X[np.uintp(row), f])
+                sums[s, f] += value
+                square += value * value
+        squares[s] = square

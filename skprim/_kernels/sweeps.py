@@ -1,6 +1,6 @@
 """Coordinate descent on a working set of activations, for the Frobenius and KL losses.
 
-`data` is NaN where nothing was observed, between sequences too. `state` is the residual for the
+`data` is NaN between sequences. `state` is the residual for the
 Frobenius loss and the model for KL. An entry of a working set is ``row << 32 | atom``.
 """
 
@@ -129,7 +129,7 @@ def _kl_moments(
 def sweep(
     is_kl: bool, H: np.ndarray, data: np.ndarray, state: np.ndarray, complete: np.ndarray,
     atoms: np.ndarray, spans: np.ndarray, masses: np.ndarray,
-    ceilings: np.ndarray, penalty: np.ndarray, extra: np.ndarray, factors: np.ndarray,
+    penalty: np.ndarray, extra: np.ndarray, factors: np.ndarray,
     smoothness: np.ndarray, smoothness_factors: np.ndarray,
     pieces: np.ndarray, entries: np.ndarray, ends: np.ndarray,
     n_sweeps: int, floor: float,
@@ -178,8 +178,6 @@ def sweep(
                         mass = max(_visible_square(atoms, a, data, x, size), real(0.05) * mass)
                     bend += mass
                 step = max(push / bend, -h) if bend > 0 else -h
-                if len(ceilings):
-                    step = min(step, ceilings[row, k] - h)
                 if step != 0:
                     H[row, k] = h + step
                     gain += step * (push - real(0.5) * bend * step)

@@ -17,12 +17,6 @@ def initial_activations(problem: Problem, atoms: np.ndarray) -> np.ndarray:
         level = np.repeat(problem.means * atoms.shape[2] / atoms.sum(), problem.lengths)
         level = level.astype(H.dtype)[:, None]
         problem.by_rows(lambda rows: np.copyto(H[rows], level[rows]))
-    if problem.has_gaps:
-        # What the observed values leave open stays as it starts, so start it at a sensible guess.
-        bridged, convolution = problem.bridged(), problem.convolution(atoms)
-        gappy = problem.counts < problem.lengths * atoms.shape[2]
-        for _ in range(30 if multiplicative else 3):
-            update_activations(bridged, convolution, H, gappy)
     return H
 
 
@@ -74,7 +68,7 @@ def encode(
         if tol > 0:
             # Gains shrink geometrically, so their ratio tells how much is still to come.
             rates = np.minimum(gains / np.maximum(last_gains, 1e-300), 0.95)
-            active &= gains / (1 - rates) > tol * np.maximum(objectives, problem.negligible)
+            active &= gains / (1 - rates) > problem.tolerance(tol, objectives)
             last_gains = gains
             if not active.any():
                 break

@@ -32,7 +32,7 @@ class Descent(Sums):
 class GramStep(Descent):
     """Least squares, with the activations' lagged Gram matrix as the second sum.
 
-    That matrix also counts missing values and frames past the ends. It therefore bounds the true
+    That matrix also counts the frames past the ends. It therefore bounds the true
     curvature from above: steps never raise the loss, and stop at the true optimum.
     """
 
@@ -92,7 +92,7 @@ class MultiplicativeStep(Sums):
     ) -> np.ndarray:
         n_atoms, n_lags, n_features = problem.shape
         negative, positive, frame_losses = losses.gradient_parts(
-            local.data, local.model, problem.objective.beta, problem.has_gaps
+            local.data, local.model, problem.objective.beta, problem.objective.guard
         )
         local.add_window_sums(negative, first)
         if positive.shape == negative.shape:

@@ -54,8 +54,9 @@ def descend(
     beta, n_sweeps = problem.objective.beta, 2 if is_fit else 4
     data, local = problem.data(block), block.rows(H)
     state = convolution.synthesize(local, sparse=not problem.is_dense)
+    data = gaps.filled(problem, block, data, state)
     # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
-    in_lanes = problem.suits_lanes and (beta == 2 or (is_fit and not problem.has_gaps))
+    in_lanes = problem.suits_lanes and (beta == 2 or is_fit)
     if is_fit and in_lanes and beta == 1:
         objectives = np.zeros(len(block.pieces))
     else:
@@ -117,9 +118,6 @@ def _sweep_some(
         descent -= extra
     if problem.is_smooth:
         descent += np.subtract(*penalties.smoothness_parts(problem, block, H))
-    ceilings = gaps.ceilings(problem, convolution, block, data, H)
-    if ceilings.size:
-        descent[ceilings == 0] = 0
     masses = convolution.sums if is_kl else convolution.squared_norms
     weights = np.where(masses > 0, masses, np.inf) ** -0.5
     entries, ends = sweeps.choose_entries(
@@ -128,7 +126,7 @@ def _sweep_some(
     return sweeps.sweep(
         is_kl, H, data, state, sweeps.complete_windows(data, block.n_lags),
         convolution.flat, convolution.spans, masses,
-        ceilings, problem.alpha, extra, factors, problem.smoothness,
+        problem.alpha, extra, factors, problem.smoothness,
         problem.smoothness_factors[block.sequences], block.pieces, entries, ends,
         n_sweeps, losses.model_floor(data.dtype),
     )  # fmt: skip
@@ -148,8 +146,9 @@ def multiply(
     if borders is not None:
         local[: block.owned.start], local[block.owned.stop :] = borders
     model = convolution.synthesize(local)
+    data = gaps.filled(problem, block, data, model)
     negative, positive, frame_losses = losses.gradient_parts(
-        data, model, objective.beta, problem.has_gaps
+        data, model, objective.beta, objective.guard
     )
     objectives = _objectives(problem, block, frame_losses, local)
     up = convolution.correlate(negative)
@@ -159,9 +158,6 @@ def multiply(
     if problem.is_smooth:
         others, own = penalties.smoothness_parts(problem, block, local)
         up, down = up + others, down + own
-    if problem.has_gaps:
-        is_capped = np.isfinite(gaps.ceilings(problem, convolution, block, data, local))
-        np.minimum(up, down, out=up, where=is_capped)
     exponent = losses.step_exponent(objective.beta, problem.is_smooth)
     factors = problem.alpha_factors[block.sequences]
     gains = multiply_rows(local, up, down, problem.alpha, factors, exponent, block.pieces)

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from skprim._kernels import blocks as kernels
 from skprim._kernels.blocks import END, HIGH, LOW, SEQUENCE, SHIFT, START, STOP
@@ -67,8 +68,13 @@ class Block:
         kernels.gather_frames(X, self.pieces, gains, self.n_lags, self.lag, local)
         return local
 
-    def rows(self, H: np.ndarray) -> np.ndarray:
+    def rows(self, H: Any) -> np.ndarray:
         """Return the local activations, followed by enough zeros to give each row a window."""
+        if sparse.issparse(H):
+            local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
+            for low, high, shift in self.pieces[:, [LOW, HIGH, SHIFT]]:
+                H[low:high].toarray(out=local[low + shift : high + shift])
+            return local[: self.n_rows]
         if len(self.pieces) > 1:
             local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
         else:
@@ -77,10 +83,11 @@ class Block:
         kernels.gather_rows(H, self.pieces, local)
         return local[: self.n_rows]
 
-    def rows_to_read(self, H: np.ndarray) -> np.ndarray:
+    def rows_to_read(self, H: Any) -> np.ndarray:
         """As `rows`, but a view for a piece that its sequence goes on well beyond."""
         low, high, end = self.pieces[0, [LOW, HIGH, END]]
-        return H[low:high] if high + VECTOR_BYTES <= end else self.rows(H)
+        is_view = high + VECTOR_BYTES <= end and not sparse.issparse(H)
+        return H[low:high] if is_view else self.rows(H)
 
     @cached_property
     def owned(self) -> slice:

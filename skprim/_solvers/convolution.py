@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -145,10 +146,10 @@ class Convolution:
         return out
 
 
-def reconstruct(H: np.ndarray, atoms: np.ndarray, offsets: np.ndarray, lag: int) -> np.ndarray:
+def reconstruct(H: Any, atoms: np.ndarray, offsets: np.ndarray, lag: int) -> np.ndarray:
     """Return the frames that the activations of sequences, end to end, give."""
     convolution = Convolution(atoms.astype(H.dtype, copy=False))
-    X = np.empty((len(H), atoms.shape[2]), H.dtype)
+    X = np.empty((H.shape[0], atoms.shape[2]), H.dtype)
     for block in Layout(offsets, atoms.shape, lag).blocks:
         block.write_frames(convolution.synthesize(block.rows(H), sparse=True), X)
     return X

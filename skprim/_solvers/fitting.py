@@ -121,10 +121,15 @@ class Fit:
         scale = max(self.objective, self.problem.negligible.sum())
         return tol > 0 and abs(before - self.objective) <= tol * scale
 
-    def error(self) -> float:
-        """``sqrt(2 * loss)``, in the data's units."""
+    def error(self, loss: float | None = None) -> float:
+        """``sqrt(2 * loss)``, of this fit or another of its problem, in the data's units."""
         scale = self.problem.gains[0] ** (-self.problem.objective.beta / 2)
-        return float(np.sqrt(2 * self.survey.loss) * scale)
+        return float(np.sqrt(2 * (self.survey.loss if loss is None else loss)) * scale)
+
+    def usage(self) -> np.ndarray:
+        """How many frames' worth of the model each atom supplies."""
+        masses = self.survey.sums * self.atoms.sum(axis=(1, 2))
+        return masses / (masses.sum() or 1) * len(self.problem.X)
 
     def unused(self) -> np.ndarray:
         """The learned atoms that explain nothing."""

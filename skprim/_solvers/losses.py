@@ -33,27 +33,27 @@ def pull_and_losses(
     return pull, divide_into(data, model, model_floor(data.dtype), 1.0, pull)
 
 
-def frame_losses(data: np.ndarray, model: np.ndarray, beta: float) -> np.ndarray:
+def frame_losses(data: np.ndarray, model: np.ndarray, beta: float, guard: float = 0) -> np.ndarray:
     """Return each frame's loss. `model` is used up."""
     if beta in (1, 2):
         return pull_and_losses(data, model, beta)[1]
-    return gradient_parts(data, model, beta, has_gaps=True)[2]
+    return gradient_parts(data, model, beta, guard)[2]
 
 
 def gradient_parts(
-    data: np.ndarray, model: np.ndarray, beta: float, has_gaps: bool
+    data: np.ndarray, model: np.ndarray, beta: float, guard: float = 0
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the derivative's negative and positive parts, and each frame's loss.
 
-    `model` is used up. For KL the positive part only marks what was observed, and without gaps it
-    is a single column.
+    `model` is used up. For KL the positive part is one column, which marks the frames inside
+    the sequences. Any other beta than 1 and 2 gets `guard` times KL added.
     """
     negative, floor = buffer_like(data), model_floor(data.dtype)
     if beta == 2:
         losses = subtract_from(data, model.copy())
         split_residual(data, model, negative)
         return negative, model, losses
-    marked = data[:, :1] if beta == 1 and not has_gaps else data
+    marked = data[:, :1] if beta == 1 else data
     positive = buffer_like(marked)
     positive[:] = marked == marked
     if beta == 1:
@@ -63,10 +63,14 @@ def gradient_parts(
     model += floor
     ratio = np.fmax(data / model, 0)
     positive *= model ** (beta - 1)
-    np.multiply(positive, ratio, out=negative)
     if beta == 0:
         terms = (ratio - np.log(np.maximum(ratio, 1e-30)) - 1) * (data == data)
     else:
         r = np.maximum(ratio, 1e-30, dtype=float)
         terms = positive * model * (r**beta - beta * r + beta - 1) / (beta * (beta - 1))
-    return negative, positive, np.einsum("nf->n", np.fmax(terms, 0))
+    losses = np.einsum("nf->n", np.fmax(terms, 0))
+    if guard:
+        losses += guard * divide_into(data, model, 0.0, 0.0, negative)
+        positive += guard * (data == data)
+    np.multiply(positive, ratio, out=negative)
+    return negative, positive, losses

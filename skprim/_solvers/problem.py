@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from skprim._kernels.blocks import bridge_gaps, observed_moments
-from skprim._solvers.blocks import Block, Layout, observed, read_only
+from skprim._kernels.blocks import add_moments
+from skprim._solvers.blocks import Block, Layout, read_only
 from skprim._solvers.convolution import Convolution
+from skprim._solvers.gaps import guess_gaps
 from skprim._solvers.spectral import fft_wins
-from skprim._utils.arrays import concatenated_ranges
+from skprim._utils.arrays import concatenated_ranges, observed_mean
 from skprim._utils.threads import Threads
 
 
@@ -27,11 +28,17 @@ class Objective:
     smoothness: Any = 0.0  # likewise
     orthogonality: float = 0.0
     multiplicative: bool = False
-    censors_gaps: bool = False  # see gaps.censored
+    guard: float = 0.0  # the weight of a KL term, for data of unit root mean square
+    sparseness: float | None = None  # Hoyer's, as a constraint
+    censors_gaps: bool = False
 
     def for_atoms_over(self, norms: np.ndarray) -> Objective:
         """Return the same objective for atoms divided, and activations multiplied, by `norms`."""
         return replace(self, alpha=self.alpha / norms, smoothness=self.smoothness / norms**2)
+
+    def reordered(self, order: np.ndarray) -> Objective:
+        """Return the same objective, with penalties per atom, for the atoms in another order."""
+        return replace(self, alpha=self.alpha[order], smoothness=self.smoothness[order])
 
 
 class Problem:
@@ -39,6 +46,7 @@ class Problem:
 
     Solvers see the data times `gains`, one per sequence, and their activations are in those units.
     `gain` is numbers, "shared" for one from all the data, or "own" for one from each.
+    `X` holds guesses in its gaps, and `doubts` marks them; `profile` is as for `guess_gaps`.
     """
 
     def __init__(
@@ -50,17 +58,24 @@ class Problem:
         objective: Objective,
         threads: Threads,
         gain: Any = "own",
+        profile: np.ndarray | None = None,
+        doubts: np.ndarray | None = None,
     ) -> None:
         self.X, self.offsets, self.shape, self.lag = read_only(X), offsets, shape, lag
         self.objective, self.threads, self.lengths = objective, threads, np.diff(offsets)
-        self.counts, sums, squares = observed_moments(self.X, offsets).T
+        self.counts, self.doubts = self.lengths * X.shape[1], doubts
+        sums, squares = self._moments()
+        if np.isnan(squares).any():
+            profile = observed_mean(X) if profile is None else profile
+            guessed, self.doubts = guess_gaps(X, offsets, profile)
+            self.X = read_only(np.maximum(guessed, 0, out=guessed))
+            sums, squares = self._moments()
         if isinstance(gain, str):
             pooled = (self.counts, squares) if gain == "own" else (self.counts.sum(), squares.sum())
             gain = _inverse_rms(*pooled)
         self.gains = np.full(len(self.lengths), gain, float)
-        self.has_gaps = bool((self.counts < self.lengths * X.shape[1]).any())
-        self._bridges_gaps = False
-        self.means = self.gains * sums / np.maximum(self.counts, 1)
+        self.channel_means = sums * (self.gains / self.lengths)[:, None]
+        self.means = self.channel_means.mean(axis=1)
         self.energies = self.gains**2 * squares
         self.alpha = np.broadcast_to(objective.alpha, shape[:1]).astype(X.dtype)
         self.alpha_factors = self.gains ** (objective.beta - 1)
@@ -79,22 +94,20 @@ class Problem:
         self.layout = Layout(offsets, shape, lag, pack, run)
         self.everything = np.ones(len(self.lengths), bool)
 
+    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
+        sums, squares = np.zeros((len(self.lengths), self.X.shape[1])), np.zeros(len(self.lengths))
+        add_moments(self.X, self.offsets, sums, squares)
+        return sums, squares
+
     @cached_property
     def colours(self) -> list[list[Block]]:
         return self.layout.colours(self.everything)
 
     @cached_property
-    def observed_shares(self) -> np.ndarray:
-        """For each frame, the share of its sequence's values that were observed."""
-        shares = (self.counts / (self.lengths * self.X.shape[1])).astype(self.X.dtype)
-        return read_only(np.repeat(shares, self.lengths)[:, None])
-
-    @cached_property
-    def peaks(self) -> np.ndarray:
-        """Each sequence's largest scaled value per channel, or in any for an empty channel."""
-        peaks = np.fmax.reduceat(self.X, self.offsets[:-1]) * self.gains[:, None]
-        overall = np.fmax.reduce(peaks, axis=1, keepdims=True)
-        return np.where(np.isnan(peaks), overall, peaks).astype(self.X.dtype)
+    def variances(self) -> np.ndarray:
+        """Each sequence's mean square about its channels' means; never quite 0."""
+        squares = self.energies / self.counts
+        return np.maximum(squares - np.mean(self.channel_means**2, axis=1), 1e-4 * squares + 1e-30)
 
     @cached_property
     def negligible(self) -> np.ndarray:
@@ -105,10 +118,15 @@ class Problem:
     def part(self, first: int, last: int, threads: Threads) -> Problem:
         """Return the same problem on a run of its sequences."""
         offsets = self.offsets[first : last + 1]
-        X, gains = self.X[offsets[0] : offsets[-1]], self.gains[first:last]
+        rows = slice(offsets[0], offsets[-1])
         return Problem(
-            X, offsets - offsets[0], self.shape, self.lag, self.objective, threads, gains
-        )
+            self.X[rows], offsets - offsets[0], self.shape, self.lag, self.objective, threads,
+            self.gains[first:last], doubts=None if self.doubts is None else self.doubts[rows],
+        )  # fmt: skip
+
+    def tolerance(self, tol: float, objectives: np.ndarray) -> np.ndarray:
+        """Return, for each sequence, the gain that no longer matters."""
+        return tol * np.maximum(objectives, self.negligible)
 
     def excerpt(self, n_frames: int) -> Problem:
         """Return the same problem on about `n_frames`, in evenly spaced stretches."""
@@ -116,15 +134,17 @@ class Problem:
         rows = concatenated_ranges(starts, np.full(16, length))
         cuts = np.union1d(np.flatnonzero(np.isin(rows, self.offsets)), np.arange(17) * length)
         return Problem(
-            self.X[rows], cuts, self.shape, self.lag, self.objective, self.threads, self.gains[0]
-        )
+            self.X[rows], cuts, self.shape, self.lag, self.objective, self.threads, self.gains[0],
+            doubts=None if self.doubts is None else self.doubts[rows],
+        )  # fmt: skip
 
     def with_alpha(self, alpha: float) -> Problem:
         """Return the same problem with this L1 weight, given in the solver's units."""
         objective = replace(self.objective, alpha=alpha / self.alpha_factors[0])
         return Problem(
-            self.X, self.offsets, self.shape, self.lag, objective, self.threads, self.gains
-        )
+            self.X, self.offsets, self.shape, self.lag, objective, self.threads, self.gains,
+            doubts=self.doubts,
+        )  # fmt: skip
 
     def convolution(self, atoms: np.ndarray) -> Convolution:
         # An FFT's rounding errors would swamp small values that the solver divides by.
@@ -132,16 +152,7 @@ class Problem:
         return Convolution(atoms, correlates, correlates and self.objective.beta == 2)
 
     def data(self, block: Block) -> np.ndarray:
-        data = block.frames(self.X, self.gains)
-        if self._bridges_gaps:
-            bridge_gaps(data, block.pieces, self.means, block.n_lags, self.lag)
-        return data
-
-    def bridged(self) -> Problem:
-        """Return the same problem with its gaps filled by interpolation."""
-        other = copy.copy(self)
-        other.has_gaps, other._bridges_gaps = False, True
-        return other
+        return block.frames(self.X, self.gains)
 
     def per_sequence(self, function: Callable[[Block], Any], blocks: list[Block]) -> np.ndarray:
         """Run `function` on the blocks in threads, and add up its per-piece values."""
@@ -152,24 +163,27 @@ class Problem:
         step = 2**19 // self.shape[0] + 1
         self.threads.map(function, [slice(i, i + step) for i in range(0, len(self.X), step)])
 
-    def shares(self, atoms: np.ndarray, H: np.ndarray) -> np.ndarray:
-        """Return the inner product of the data with each atom's part, over the data's energy."""
-        convolution = self.convolution(atoms)
+    def reorder(self, H: Any, columns: np.ndarray) -> Any:
+        """Return ``H[:, columns]``, in place if it is dense."""
+        if sparse.issparse(H):
+            return H[:, columns].sorted_indices()
+        self.by_rows(lambda rows: np.copyto(H[rows], H[rows].take(columns, axis=1)))
+        return H
 
-        def overlap(block: Block) -> np.ndarray:
-            overlaps = convolution.correlate(observed(self.data(block)))[block.owned]
-            return np.einsum("nk,nk->k", overlaps, block.rows_to_read(H)[block.owned])
-
-        found = np.sum(self.threads.map(overlap, self.layout.blocks), axis=0, dtype=float)
-        return np.maximum(found, 0) / (self.energies.sum() or 1)
-
-    def to_data_units(self, H: np.ndarray, norms: np.ndarray) -> np.ndarray:
+    def to_data_units(self, H: Any, norms: np.ndarray) -> Any:
         """Undo the gains, in place, on activations that were found for atoms over `norms`."""
-        levels = np.repeat((1 / self.gains).astype(H.dtype), self.lengths)[:, None]
+        levels, norms = (
+            np.repeat(1 / self.gains, self.lengths).astype(H.dtype),
+            norms.astype(H.dtype),
+        )
+        if sparse.issparse(H):
+            H.data /= norms[H.indices]
+            H.data *= np.repeat(levels, np.diff(H.indptr))
+            return H
 
         def restore(rows: slice) -> None:
-            H[rows] /= norms.astype(H.dtype)
-            H[rows] *= levels[rows]
+            H[rows] /= norms
+            H[rows] *= levels[rows, None]
 
         self.by_rows(restore)
         return H

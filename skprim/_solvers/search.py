@@ -18,7 +18,19 @@ from skprim._solvers.survey import take_survey
 def cheap_starts(problem: Problem) -> int:
     """Up to five. Few atoms fall into poor minima most easily, and are cheap to try again."""
     cost = len(problem.X) * np.prod(problem.shape, dtype=float) * problem.shape[0]
-    return int(np.clip(1e9 // cost // (20 if problem.objective.censors_gaps else 1), 1, 5))
+    return int(
+        np.clip(
+            1e9
+            // cost
+            // (
+                20
+                if problem.objective.censors_gaps or problem.objective.sparseness is not None
+                else 1
+            ),
+            1,
+            5,
+        )
+    )
 
 
 def rehearsal(problem: Problem) -> Problem | None:
@@ -37,7 +49,7 @@ def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
     wide = np.pad(fit.atoms, [(0, 0), (margin, margin), (0, 0)])
     wider = Problem(
         problem.X, problem.offsets, wide.shape, problem.lag + margin, Objective(),
-        problem.threads, problem.gains,
+        problem.threads, problem.gains, doubts=problem.doubts,
     )  # fmt: skip
     descent = take_survey(wider, wide, fit.H, Descent()).first
     squares = np.maximum(fit.survey.squares, 1e-30)[:, None, None]

@@ -27,6 +27,6 @@ def absorb(fit: Fit, used_before: np.ndarray, max_iter: int, tol: float) -> Fit:
         fit.iterate()
         if fit.has_stalled(before, tol):
             break
-    used = fit.problem.shares(fit.atoms, fit.H) * len(fit.H)
+    used = fit.usage()
     rates = np.sqrt(used / np.maximum(used + used_before, 1e-30)).astype(start.dtype)
     return fit.variant(start + rates[:, None, None] * (fit.atoms - start), fit.H)

@@ -41,7 +41,9 @@ class Sums:
         self, problem: Problem, local: Local, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
         """Add a block's terms, and return its frames' losses."""
-        return losses.frame_losses(local.data, local.model, problem.objective.beta)
+        return losses.frame_losses(
+            local.data, local.model, problem.objective.beta, problem.objective.guard
+        )
 
     def add_linear(self, gradient: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
         """Add the terms of a penalty that is linear in the atoms."""
@@ -121,4 +123,4 @@ def take_survey(
 def _load(problem: Problem, convolution: Convolution, block: Block, H: np.ndarray) -> Local:
     rows = block.rows_to_read(H)
     model = convolution.synthesize(rows, density(rows) < SPARSE)
-    return Local(block, gaps.censored(problem, block, problem.data(block), model), model, rows)
+    return Local(block, gaps.filled(problem, block, problem.data(block), model), model, rows)

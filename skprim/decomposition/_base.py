@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import warnings
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
-from skprim._core.batch import Batch, check_batch
-from skprim._solvers import activations
+from skprim._core.batch import Batch, check_batch, dense
+from skprim._solvers import activations, gaps
 from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.starts import atom_norms, unit_atoms
@@ -21,8 +23,14 @@ from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.checks import check_beta, check_count, check_real
 from skprim._utils.limits import check_memory
 from skprim._utils.threads import Threads
+from skprim.metrics import squared_deviations, squared_errors
 
 _HELD_OUT = 0.2
+# Not a small number: data drawn with the mask's own seed would lose exactly their lowest values.
+_MASK_SEED = 0x9E3779B97F4A7C15F39CC0605CEDC834
+# Below beta 1, a model a hundred times too loud costs little. This much KL keeps it in bounds.
+_GUARD = 1.0
+_CHUNK_VALUES = 2**24  # activations held dense at a time for a sparse output
 
 
 def check_atoms(atoms: Any, name: str, anchor: str) -> np.ndarray:
@@ -53,10 +61,11 @@ def check_channels(batch: Batch, atoms: np.ndarray) -> None:
         )
 
 
-def check_size(batch: Batch, shape: tuple[int, ...]) -> None:
+def check_size(batch: Batch, shape: tuple[int, ...], n_held: int) -> None:
+    """Refuse atoms that, with the activations of `n_held` frames, exceed the limit on memory."""
     n_atoms, n_lags, n_features = shape
     check_memory(
-        batch.frames.itemsize * n_atoms * (len(batch.frames) + 8 * n_lags * n_features),
+        batch.frames.itemsize * n_atoms * (n_held + 8 * n_lags * n_features),
         f"{n_atoms:,} atoms of {n_lags:,} lags on {len(batch.frames):,} frames",
         "Use fewer atoms or lags, float32, or partial_fit and transform on parts of the data",
     )
@@ -72,7 +81,9 @@ def check_objective(beta_loss: Any, solver: str, **penalties: Any) -> Objective:
             f"solver='cd' is for the Frobenius and Kullback-Leibler losses, not {beta_loss!r}. "
             "Use solver='auto'."
         )
-    return Objective(beta, multiplicative=solver == "mu" or beta not in (1, 2), **penalties)
+    guard = _GUARD if beta < 1 and solver != "mu" else 0.0
+    multiplicative = solver == "mu" or beta not in (1, 2)
+    return Objective(beta, multiplicative=multiplicative, guard=guard, **penalties)
 
 
 def check_alpha(alpha: Any, n_atoms: int) -> np.ndarray:
@@ -88,6 +99,22 @@ def check_alpha(alpha: Any, n_atoms: int) -> np.ndarray:
     return weights
 
 
+def _check_few_zeros(frames: np.ndarray) -> None:
+    n_zeros = frames.size - np.count_nonzero(frames)
+    if n_zeros > frames.size / 2 and np.fmax.reduce(frames, axis=None) > 0:
+        raise ValueError(
+            f"{n_zeros / frames.size:.0%} of the values are zero, where the Itakura-Saito loss is "
+            "infinite. It is for spectra; use the kullback-leibler or frobenius loss."
+        )
+
+
+def _as_single_frames(batch: Batch) -> Batch:
+    """Make each frame a sequence, except where gaps have to be guessed from their neighbours."""
+    is_whole = ~np.isnan(np.minimum.reduceat(batch.frames.min(axis=1), batch.offsets[:-1]))
+    starts = np.flatnonzero(np.repeat(is_whole, batch.lengths))
+    return Batch(batch.frames, np.union1d(batch.offsets, starts), None)
+
+
 class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     """Subclasses provide `components_` and `_objective`."""
 
@@ -96,11 +123,17 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     max_iter: int
     tol: float
     n_jobs: int | None
+    sparse_output: bool
+
+    @property
+    def dictionary_(self) -> np.ndarray:
+        """The atoms behind the columns of `transform`."""
+        return self.components_
 
     def _objective(self, n_atoms: int) -> Objective:
         raise NotImplementedError
 
-    def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
+    def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[Any, int]:
         return activations.encode(problem, atoms, self.max_iter, self.tol)
 
     def _frames_are_independent(self, objective: Objective) -> bool:
@@ -110,7 +143,10 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     def _check_input(self, X: Any, reset: bool) -> Batch:
         check_count(self.max_iter, "max_iter")
         check_real(self.tol, "tol")
-        return check_batch(self, X, reset=reset, allow_nan=True, non_negative=True)
+        batch = check_batch(self, X, reset=reset, allow_nan=True, non_negative=True)
+        if check_beta(getattr(self, "beta_loss", 2)) <= 0:
+            _check_few_zeros(batch.frames)
+        return batch
 
     def _problem(
         self,
@@ -119,25 +155,37 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         objective: Objective,
         threads: Threads,
         gain: Any,
+        profile: np.ndarray | None = None,
     ) -> Problem:
         lag = anchor_lag(self.anchor, shape[1])
-        return Problem(batch.frames, batch.offsets, shape, lag, objective, threads, gain)
+        return Problem(batch.frames, batch.offsets, shape, lag, objective, threads, gain, profile)
 
-    def _activations(self, batch: Batch) -> np.ndarray:
-        atoms = self.components_
+    def _activations(self, batch: Batch) -> Any:
+        atoms, offsets = self.dictionary_, batch.offsets
         check_channels(batch, atoms)
-        check_size(batch, atoms.shape)
-        norms = atom_norms(atoms)
-        objective = self._objective(len(atoms)).for_atoms_over(norms)
-        if atoms.shape[1] == 1 and self._frames_are_independent(objective):
-            batch = Batch(batch.frames, np.arange(len(batch.frames) + 1), None)
+        cuts = [0, len(batch.lengths)]
+        if self.sparse_output:
+            cuts[1:1] = np.flatnonzero(np.diff(offsets[:-1] * len(atoms) // _CHUNK_VALUES)) + 1
+        check_size(batch, atoms.shape, np.diff(offsets[cuts]).max())
+        # The solver meets the atoms in an order of its own, so that theirs changes nothing.
+        order, norms = atoms.sum(axis=(1, 2)).argsort(kind="stable"), atom_norms(atoms)
+        objective = self._objective(len(atoms)).for_atoms_over(norms).reordered(order)
+        unit = unit_atoms(atoms[order], batch.frames.dtype, norms[order])
+        profile, parts, n_left = unit.sum(axis=(0, 1)), [], 0
         with Threads(self.n_jobs) as threads:
-            problem = self._problem(batch, atoms.shape, objective, threads, "own")
-            H, n_left = self._encode(problem, unit_atoms(atoms, batch.frames.dtype, norms))
-            H = problem.to_data_units(H, norms)
+            for first, last in pairwise(cuts):
+                starts = offsets[first : last + 1]
+                part = Batch(batch.frames[starts[0] : starts[-1]], starts - starts[0], None)
+                if atoms.shape[1] == 1 and self._frames_are_independent(objective):
+                    part = _as_single_frames(part)
+                problem = self._problem(part, atoms.shape, objective, threads, "own", profile)
+                H, n_open = self._encode(problem, unit)
+                H = problem.to_data_units(problem.reorder(H, order.argsort()), norms)
+                n_left += n_open
+                parts.append(sparse.csr_array(H) if self.sparse_output else dense(H))
         if n_left:
             self._warn_of_max_iter(f"the activations of {n_left} of {len(batch.lengths)} sequences")
-        return H
+        return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
 
     def _warn_of_max_iter(self, what: str) -> None:
         if self.tol > 0:
@@ -153,12 +201,12 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         batch = self._check_input(X, reset=False)
         return batch.wrap(self._activations(batch))
 
-    def _reconstruct(self, H: np.ndarray, offsets: np.ndarray) -> np.ndarray:
-        atoms = self.components_
+    def _reconstruct(self, H: Any, offsets: np.ndarray) -> np.ndarray:
+        atoms = self.dictionary_
         return reconstruct(H, atoms, offsets, anchor_lag(self.anchor, atoms.shape[1]))
 
     def inverse_transform(self, X: Any) -> Any:
-        """Return the frames that activations give. Values that were missing are filled in.
+        """Return the frames that activations give. They have no gaps.
 
         Parameters
         ----------
@@ -171,13 +219,34 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
             The same kind of object as `X`, with `n_features` columns.
         """
         check_is_fitted(self)
-        batch = check_batch(None, X)
+        batch = check_batch(None, X, accept_sparse=True)
         if batch.frames.shape[1] != self._n_features_out:
             raise ValueError(
                 f"X has {batch.frames.shape[1]} columns, but there are {self._n_features_out} "
                 "atoms. Pass activations, as transform returns them."
             )
         return batch.wrap(self._reconstruct(batch.frames, batch.offsets))
+
+    def fill_gaps(self, X: Any) -> Any:
+        """Return `X` with each NaN replaced, and every other value as it is.
+
+        The model's value is weighed against interpolation by how well each can be expected to do.
+        So a smooth channel is filled well even by a model that fits it roughly.
+
+        Parameters
+        ----------
+        X : Segments, array of shape (n_frames, n_features), list of such arrays, or 3-D array
+            Sequences with gaps.
+
+        Returns
+        -------
+        Segments, ndarray or list of ndarrays
+            The same kind of object as `X`.
+        """
+        check_is_fitted(self)
+        batch = self._check_input(X, reset=False)
+        model = self._reconstruct(self._activations(batch), batch.offsets)
+        return batch.wrap(gaps.fill(batch.frames, model, batch.offsets, len(self.components_)))
 
     def score(self, X: Any, y: Any = None) -> float:
         """Return minus the fraction of variance unexplained on held-out entries of `X`.
@@ -199,20 +268,21 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         check_is_fitted(self)
         batch = self._check_input(X, reset=False)
         frames, lengths = batch.frames, batch.lengths
-        pattern = np.random.default_rng(0).random((lengths.max(), frames.shape[1])) < _HELD_OUT
+        pattern = (
+            np.random.default_rng(_MASK_SEED).random((lengths.max(), frames.shape[1])) < _HELD_OUT
+        )
         hidden = pattern[concatenated_ranges(np.zeros_like(lengths), lengths)] & ~np.isnan(frames)
         if not hidden.any():
             raise ValueError("X has too few values to hold any out. Score on more frames.")
         H = self._activations(Batch(np.where(hidden, np.nan, frames), batch.offsets, None))
-        values = frames[hidden].astype(float)
-        error = np.sum((values - self._reconstruct(H, batch.offsets)[hidden]) ** 2)
-        channels = np.nonzero(hidden)[1]
-        means = np.bincount(channels, values) / np.maximum(np.bincount(channels), 1)
-        return -float(error / (np.sum((values - means[channels]) ** 2) or np.sum(values**2) or 1))
+        held_out = np.where(hidden, frames, np.nan)
+        error = squared_errors(held_out, self._reconstruct(H, batch.offsets)).sum()
+        whole = squared_deviations(held_out).sum() or squared_errors(held_out, 0).sum()
+        return -float(error / (whole or 1))
 
     @property
     def _n_features_out(self) -> int:
-        return len(self.components_)
+        return len(self.dictionary_)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

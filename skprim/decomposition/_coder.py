@@ -43,6 +43,9 @@ class ConvolutiveCoder(Factorizer):
         0 never stops early.
     n_jobs : int, default=None
         The number of threads. None is every core, or a joblib worker's share. Results are the same.
+    sparse_output : bool, default=False
+        Whether `transform` returns CSR arrays. The activations of a corpus are then never all
+        held dense, which suits many atoms with a penalty.
 
     Examples
     --------
@@ -65,6 +68,7 @@ class ConvolutiveCoder(Factorizer):
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
+        sparse_output: bool = False,
     ) -> None:
         self.dictionary = dictionary
         self.beta_loss = beta_loss
@@ -74,6 +78,7 @@ class ConvolutiveCoder(Factorizer):
         self.max_iter = max_iter
         self.tol = tol
         self.n_jobs = n_jobs
+        self.sparse_output = sparse_output
 
     @property
     def components_(self) -> np.ndarray:  # type: ignore[override]

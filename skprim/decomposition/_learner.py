@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from skprim._core.batch import Batch
+from skprim._solvers.assessment import assess
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import Search, cheap_starts
@@ -21,8 +22,48 @@ from skprim._utils.threads import Threads
 from skprim.decomposition._base import Factorizer, check_atoms, check_size
 from skprim.decomposition._progress import Progress
 
+# Up to these, atoms are cheap enough to be allowed however little data there is.
+_ALWAYS_LAGS, _ALWAYS_ATOMS = 256, 1000
 
-class Learner(CallbackSupportMixin, Factorizer):
+
+def _check_learnable(batch: Batch, shape: tuple[int, ...]) -> None:
+    (n_atoms, n_lags, n_features), longest = shape, batch.lengths.max()
+    if n_lags > max(2 * longest, _ALWAYS_LAGS):
+        raise ValueError(
+            f"n_lags={n_lags:,} is over twice the longest sequence, which has {longest:,} frames, "
+            "so nothing could be learned for most lags. Use fewer lags; they count frames."
+        )
+    if n_atoms > max(len(batch.frames), n_features, _ALWAYS_ATOMS):
+        raise ValueError(
+            f"n_components={n_atoms:,} is more than the {len(batch.frames):,} frames of X, so "
+            "each frame could have an atom of its own. Use fewer atoms."
+        )
+
+
+class _CodesOnce:
+    """`fit` has to find the training data's activations, so `fit_transform` takes those.
+
+    A class apart, since scikit-learn would wrap a transformer's own `fit_transform`.
+    """
+
+    fit: Any
+    transform: Any
+    _coded: list[Any]
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """Return ``fit(X, y, **fit_params).transform(X)``: `y` acts only through the fit."""
+        self._coded = []
+        try:
+            return self.fit(X, y, **fit_params).transform(X)
+        finally:
+            del self._coded
+
+    def _activations(self, batch: Batch) -> Any:
+        coded = vars(self).get("_coded")
+        return coded.pop() if coded else super()._activations(batch)  # type: ignore[misc]
+
+
+class Learner(_CodesOnce, Factorizer):
     """Subclasses say how to start a fit, and which atoms it gives."""
 
     def __init__(
@@ -38,6 +79,8 @@ class Learner(CallbackSupportMixin, Factorizer):
         n_jobs: int | None,
         random_state: Any,
         verbose: bool | None,
+        callback: Callable[[Any], bool | None] | None = None,
+        sparse_output: bool = False,
     ) -> None:
         self.n_components = n_components
         self.n_lags = n_lags
@@ -50,6 +93,8 @@ class Learner(CallbackSupportMixin, Factorizer):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.callback = callback
+        self.sparse_output = sparse_output
 
     def _learning_objective(self, n_atoms: int) -> Objective:
         """Return the objective for the atoms as the solver holds them."""
@@ -77,9 +122,11 @@ class Learner(CallbackSupportMixin, Factorizer):
                 f"The atoms to start from have shape {given.shape}, but the settings and X ask for "
                 f"{shape}. Change n_components and n_lags to match, or start afresh."
             )
-        check_size(batch, shape)
+        check_size(batch, shape, 0 if self.sparse_output else len(batch.frames))
+        if given is None:
+            _check_learnable(batch, shape)
         problem = self._problem(batch, shape, self._learning_objective(n_atoms), threads, "shared")
-        if not problem.counts.any():
+        if problem.doubts is not None and problem.doubts.all():
             raise ValueError("Every value of X is NaN. Pass data with some observed values.")
         return problem
 
@@ -96,7 +143,6 @@ class Learner(CallbackSupportMixin, Factorizer):
             return np.random.default_rng()  # leaves numpy's global state alone
         return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
 
-    @with_callbacks
     def _fit(
         self, batch: Batch, y: Any, n_atoms: int, extra: Any, n_fixed: int = 0, is_free: bool = True
     ) -> Self:
@@ -116,7 +162,7 @@ class Learner(CallbackSupportMixin, Factorizer):
                 fit.catch_up()
             return fit
 
-        progress = Progress(self, batch.source, y)
+        progress = Progress(self)
         with Threads(self.n_jobs) as threads:
             problem = self._learning_problem(batch, n_atoms, given, threads)
             n_starts, explores = self._n_starts(problem, is_free), is_free and self.tol > 0
@@ -124,7 +170,9 @@ class Learner(CallbackSupportMixin, Factorizer):
             best = search.best(start, problem)
             if explores and self._may_prefer_events(problem):
                 best = search.prefer_events(best, start)
-            self._keep(best, n_fixed if is_free else None)
+            # Penalties that differ between atoms tie each to its place.
+            is_sorted = is_free and np.ptp(self._objective(len(best.atoms)).alpha) == 0
+            self._keep(best, batch, n_fixed if is_sorted else None)
         progress.finish()
         if not best.converged:
             self._warn_of_max_iter("the atoms")
@@ -139,22 +187,30 @@ class Learner(CallbackSupportMixin, Factorizer):
             fit = self._start(problem, atoms, None, extra)
             fit = absorb(fit, used_before, self.max_iter, self.tol)
             fit.n_iter += self.n_iter_
-            self._keep(fit, None)
+            self._keep(fit, batch, None)
         self._usage += used_before
         return self
 
-    def _results(self, fit: Fit) -> dict[str, Any]:
-        atoms, error = self._components(fit), fit.error()
-        return {"components_": atoms, "reconstruction_err_": error, "n_iter_": fit.n_iter}
+    def _adopt(self, fit: Fit) -> None:
+        self.components_, self.n_components_ = self._components(fit), len(fit.atoms)
+        self.reconstruction_err_, self.n_iter_ = fit.error(), fit.n_iter
 
-    def _keep(self, fit: Fit, sort_from: int | None) -> None:
-        self.__dict__.update(self._results(fit))
-        shares = fit.problem.shares(fit.atoms, fit.H)
+    def _keep(self, fit: Fit, batch: Batch, sort_from: int | None) -> None:
+        """Adopt the atoms, and report on what `transform` makes of the data with them."""
+        self._adopt(fit)
+        problem, atoms, H = fit.problem, fit.atoms, fit.H
+        if self.tol > 0:  # 0 asks for a fixed budget
+            atoms = (self.dictionary_ * problem.gains[0]).astype(atoms.dtype)
+            H = self._activations(batch)
+        loss, explained, shares = assess(problem, atoms, H)
         order = np.arange(len(shares))
         if sort_from is not None:
             order[sort_from:] = sort_from + np.argsort(-shares[sort_from:], kind="stable")
-        self.components_, self.explained_variance_ratio_ = self.components_[order], shares[order]
-        self.n_components_, self._usage = len(order), shares[order] * len(fit.H)
+        self.components_, self.reconstruction_err_ = self.components_[order], fit.error(loss)
+        self.explained_variance_ratio_ = explained * shares[order]
+        self._usage = fit.usage()[order]
+        if self.tol > 0 and hasattr(self, "_coded"):
+            self._coded.append(problem.reorder(H, order))
 
     def _report_unused(self, fit: Fit) -> None:
         problem = fit.problem

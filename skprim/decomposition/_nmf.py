@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -71,13 +72,21 @@ class ConvolutiveNMF(Learner):
         Seeds the starts.
     verbose : bool, default=None
         Whether to report progress on standard error. None does so for long fits on a terminal.
+    callback : callable, default=None
+        Called after each iteration with a copy of the model as it then stands. If it returns
+        True, the fit stops.
+    sparse_output : bool, default=False
+        Whether `transform` returns CSR arrays. The activations of a corpus are then never all
+        held dense, which suits many atoms with a penalty.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_lags, n_features)
         The atoms. Learned ones are in order of the variance that they explain.
     explained_variance_ratio_ : ndarray of shape (n_components,)
-        The share of the data's sum of squares that each atom explains.
+        Each atom's part of the variance about the channels' means. They sum to
+        :func:`~skprim.metrics.variance_explained` of ``inverse_transform(transform(X))``; with
+        ``tol=0``, of the fit's own last activations.
     reconstruction_err_ : float
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
@@ -117,10 +126,12 @@ class ConvolutiveNMF(Learner):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool | None = None,
+        callback: Callable[[Any], bool | None] | None = None,
+        sparse_output: bool = False,
     ) -> None:
         super().__init__(
             n_components, n_lags, init, n_init, warm_start, anchor, max_iter, tol, n_jobs,
-            random_state, verbose,
+            random_state, verbose, callback, sparse_output,
         )  # fmt: skip
         self.beta_loss = beta_loss
         self.alpha = alpha

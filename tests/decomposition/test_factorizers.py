@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter
 from sklearn import clone, config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import GridSearchCV
@@ -16,6 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from skprim import ConvolutiveCoder, ConvolutiveNMF, ConvolutiveNMFSC, Segments, SequenceKFold
 from skprim.datasets import make_planted_sequences
 from skprim.io import read_ts
+from skprim.metrics import variance_explained
 
 ATOMS = np.random.default_rng(0).random((3, 4, 5)) ** 2
 ONCE = {"n_init": 1, "random_state": 0}
@@ -174,7 +176,7 @@ AWKWARD = {
     "dead channel": lambda X: X * [1, 1, 0, 1, 1],
     "constant channel": lambda X: X * [1, 1, 0, 1, 1] + [0, 0, 0.5, 0, 0],
     "constant": np.ones_like,
-    "long silence": lambda X: np.vstack([X[:60], np.zeros((900, 5)), X[60:]]),
+    "long silence": lambda X: np.vstack([X[:60], np.zeros((100, 5)), X[60:]]),
     "as long as an atom": lambda X: X[10:14],
     "one frame": lambda X: X[10:11],
     "integer": lambda X: (100 * X).astype(np.int16),
@@ -269,16 +271,64 @@ def test_max_iter_warns_unless_tol_is_zero(X, recwarn):
         ConvolutiveCoder(ATOMS, max_iter=1).transform(X)
 
 
-def test_progress_and_callbacks(X, capsys):
-    class StopAtThree:
-        def setup(self, estimator, context): ...
-        def teardown(self, estimator, context): ...
-        def on_fit_task_begin(self, estimator, context): ...
-        def on_fit_task_end(self, estimator, context, *, fitted_estimator):
-            return fitted_estimator.n_iter_ == 3
+def test_progress_and_callback(X, capsys):
+    seen = []
 
-    assert ConvolutiveNMF(3, 4, verbose=True).set_callbacks(StopAtThree()).fit(X).n_iter_ == 3
+    def stop_at_three(model):
+        seen.append(model.transform(X).shape)
+        return len(seen) == 3
+
+    assert ConvolutiveNMF(3, 4, verbose=True, callback=stop_at_three).fit(X).n_iter_ == 3
+    assert seen == [(160, 3)] * 3
     assert "iteration 1, error" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("learner", MODELS[:4], ids=str)
+@pytest.mark.parametrize("missing", [0, 0.1])
+def test_explained_variance_is_that_of_the_round_trip(learner, X, missing):
+    data = np.where(np.random.default_rng(2).random(X.shape) < missing, np.nan, X + 0.2)
+    learner, sequences = clone(learner), [data[:50], 3 * data[50:]]
+    explained = variance_explained(sequences, round_trip(learner, sequences))
+    assert learner.explained_variance_ratio_.sum() == pytest.approx(explained)
+    assert np.all(np.diff(abs(learner.explained_variance_ratio_)) <= 0)
+
+
+def test_an_offset_is_not_explained_variance():
+    X = 5 + np.random.default_rng(0).random((300, 20))
+    assert 0 < ConvolutiveNMF(1, **ONCE).fit(X).explained_variance_ratio_[0] < 0.15
+
+
+def test_atoms_keep_their_own_penalties(X):
+    model = ConvolutiveNMF(3, 4, alpha=[0.2, 0.05, 0.0], **ONCE).fit(X)
+    assert np.all(np.diff(np.count_nonzero(model.transform(X), axis=0)) > 0)
+
+
+def test_the_mask_of_score_is_independent_of_seeded_data():
+    X = np.random.default_rng(0).random((300, 10))
+    assert -1.5 < ConvolutiveNMF(1, **ONCE).fit(X).score(X) < -0.9
+
+
+def test_itakura_saito_does_not_overshoot_a_wide_range():
+    rng = np.random.default_rng(0)
+    X = np.exp(5 * gaussian_filter(rng.normal(size=(200, 20)), (2, 1)) * 3)
+    assert relative_error(X, round_trip(ConvolutiveNMF(4, beta_loss=0, **ONCE), X)) < 0.7
+
+
+@pytest.mark.parametrize("model", [MODELS[2], ConvolutiveCoder(ATOMS, 0)], ids=["nmf", "coder"])
+def test_itakura_saito_refuses_data_that_are_mostly_zero(model, X):
+    with pytest.raises(ValueError, match="90% of the values are zero"):
+        clone(model).fit_transform(X * (np.percentile(X, 90) < X))
+
+
+def test_sparse_output_holds_the_same_activations(model, X, monkeypatch):
+    monkeypatch.setattr("skprim.decomposition._base._CHUNK_VALUES", 200)
+    sequences = np.split(X, 5)
+    expected = model.fit_transform(sequences)
+    model.sparse_output = True
+    found = model.transform(sequences)
+    assert {H.format for H in found} == {"csr"}
+    assert_array_equal([H.toarray() for H in found], expected)
+    assert_allclose(model.inverse_transform(found), model.inverse_transform(expected))
 
 
 def best_cosines(planted, found):
@@ -351,6 +401,8 @@ def test_wrong_number_of_channels(model, X):
         (ConvolutiveNMF(2, 4, fixed_components=ATOMS), "counts the fixed atoms too"),
         (ConvolutiveNMF(10**6, 10**4), "GiB of memory.*fewer atoms"),
         (ConvolutiveNMF(3, 10**7), "GiB of memory.*fewer atoms"),
+        (ConvolutiveNMF(8, 100_000), "over twice the longest sequence"),
+        (ConvolutiveNMFSC(20_000), "more than the 160 frames"),
         (ConvolutiveNMFSC(sparseness=1.5), "sparseness must be a finite number from 0 to 1"),
         (ConvolutiveNMFSC(tol=-1), "tol must be"),
         (ConvolutiveCoder(-ATOMS), "non-negative atoms"),

@@ -17,33 +17,30 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(blocks, "_BLOCK_VALUES", 1)
 
 
-def make_problem(seed, n_frames=60, missing=0.0, shape=(4, 5, 6)):
+def make_problem(seed, n_frames=60, shape=(4, 5, 6)):
     rng = np.random.default_rng(seed)
     atoms = rng.random(shape) ** 2 + 0.01
     H = rng.random((n_frames, shape[0])) * (rng.random((n_frames, shape[0])) < 0.2)
     X = reference.reconstruct(H, atoms, 0) + rng.uniform(0.05, 0.5, (n_frames, shape[2]))
-    X[rng.random(X.shape) < missing] = np.nan
     return X, atoms, rng
 
 
 def gradient(X, H, atoms, lag, beta):
     model = reference.reconstruct(H, atoms, lag)
-    return reference.correlate(np.nan_to_num((model - X) * model ** (beta - 2.0)), atoms, lag)
+    return reference.correlate((model - X) * model ** (beta - 2.0), atoms, lag)
 
 
 @pytest.mark.parametrize("beta", [0, 0.5, 1, 1.5, 2, 3])
-@pytest.mark.parametrize(
-    ("anchor", "n_frames", "missing"), [("onset", 40, 0), ("center", 1100, 0.1)]
-)
-def test_multiplicative_iteration_is_the_textbook_one(beta, anchor, n_frames, missing):
-    X, atoms, rng = make_problem(0, n_frames, missing)
-    H, lag, seen = rng.random((n_frames, 4)), anchor_lag(anchor, 5), ~np.isnan(X)
+@pytest.mark.parametrize(("anchor", "n_frames"), [("onset", 40), ("center", 1100)])
+def test_multiplicative_iteration_is_the_textbook_one(beta, anchor, n_frames):
+    X, atoms, rng = make_problem(0, n_frames)
+    H, lag = rng.random((n_frames, 4)), anchor_lag(anchor, 5)
     model = ConvolutiveNMF(4, 5, beta, solver="mu", init=atoms, anchor=anchor, max_iter=1, tol=0)
     model.fit(X, initial_activations=H)
 
     def parts():
         current = reference.reconstruct(H, atoms, lag)
-        return np.nan_to_num(X) * current ** (beta - 2.0), seen * current ** (beta - 1.0)
+        return X * current ** (beta - 2.0), current ** (beta - 1.0)
 
     power = 1 / (2 - beta) if beta < 1 else 1 / (beta - 1) if beta > 2 else 1
     up, down = (reference.atom_products(H, part, 5, lag) for part in parts())
@@ -57,11 +54,9 @@ def test_multiplicative_iteration_is_the_textbook_one(beta, anchor, n_frames, mi
 
 @pytest.mark.parametrize("beta", [1, 2])
 @pytest.mark.parametrize("alpha", [0, 0.3, np.array([0.0, 0.1, 1.0, 0.5])])
-@pytest.mark.parametrize(
-    ("anchor", "n_frames", "missing"), [("onset", 50, 0), ("center", 3, 0), ("center", 1100, 0.2)]
-)
-def test_coder_meets_the_optimality_conditions(beta, alpha, anchor, n_frames, missing):
-    X, atoms, _ = make_problem(1, n_frames, missing)
+@pytest.mark.parametrize(("anchor", "n_frames"), [("onset", 50), ("center", 3), ("center", 1100)])
+def test_coder_meets_the_optimality_conditions(beta, alpha, anchor, n_frames):
+    X, atoms, _ = make_problem(1, n_frames)
     H = ConvolutiveCoder(atoms, beta, alpha, anchor=anchor, tol=1e-14, max_iter=5000).transform(X)
     slope = gradient(X, H, atoms, anchor_lag(anchor, 5), beta) + alpha
     assert H.min() >= 0
@@ -106,7 +101,7 @@ def objectives(model, X, y=None):
     return np.array(found)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "model",
     [
@@ -124,7 +119,7 @@ def objectives(model, X, y=None):
     ids=str,
 )
 def test_objective_never_rises(model, seed):
-    X, _, rng = make_problem(seed, 700, missing=0.1 * (seed % 2))
+    X, _, rng = make_problem(seed, 700)
     found = objectives(
         model, [X[:600], X[600:698], X[698:]], [rng.integers(3, size=n) for n in (600, 98, 2)]
     )
