@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import TYPE_CHECKING, Any
@@ -41,22 +42,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     """Print the table, or its JSON, to standard output, and everything else to standard error."""
     from skprim.datasets import fetch_mocha, load_corpus, make_articulatory_corpus
+    from skprim.datasets._held_out import load_apart
     from skprim.recipes.phones._table import compare_systems
 
     simulate = args.corpus is None and args.mocha is None
     n_folds = (3 if simulate else 5) if args.folds is None else args.folds
     if n_folds < 2:
         raise ValueError(f"--folds is {n_folds}. Use at least 2, or give --test.")
-    given = {name: value for name, value in corpus_options(args).items() if value}
+    given = {name: value for name, value in corpus_options(args).items() if value not in (None, [])}
+    if not args.skip_invalid:
+        given.pop("skip_invalid", None)
     if simulate and (given or args.test is not None):
         raise ValueError("--test and the options for reading files need a corpus. Give its folder.")
     if simulate:
-        corpus = make_articulatory_corpus(_SIMULATED_SENTENCES, random_state=0)
-    elif args.mocha is not None:
-        corpus = fetch_mocha(args.mocha, **given)
+        corpus, test = make_articulatory_corpus(_SIMULATED_SENTENCES, random_state=0), None
     else:
-        corpus = load_corpus(args.corpus, **corpus_options(args))
-    test = None if args.test is None else load_corpus(args.test, **corpus_options(args))
+        load = partial(load_corpus, **corpus_options(args))
+        train = (
+            partial(fetch_mocha, args.mocha, **given) if args.mocha else partial(load, args.corpus)
+        )
+        if args.test is None:
+            corpus, test = train(), None
+        else:
+            corpus, test = load_apart(train, partial(load, args.test))
     for each in (corpus,) if test is None else (corpus, test):
         print(each.report, file=sys.stderr)
     if test is None and len(corpus) < n_folds:

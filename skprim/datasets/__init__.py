@@ -1,6 +1,7 @@
 """Corpora: your own folders, the papers' recordings, and simulated data."""
 
 from skprim.datasets._corpus import Corpus
+from skprim.datasets._front_end import FrontEnd
 from skprim.datasets._load import load_corpus
 from skprim.datasets._mocha import fetch_mocha
 from skprim.datasets._simulated.articulatory import make_articulatory_corpus
@@ -10,6 +11,7 @@ from skprim.datasets._words import WordCorpus, load_noise, load_word_corpus
 
 __all__ = [
     "Corpus",
+    "FrontEnd",
     "WordCorpus",
     "fetch_mocha",
     "load_corpus",

@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from skprim._core.segments import Segments
 from skprim._utils.arrays import offsets_of
+from skprim.datasets._copies import apart_from, copies_note, find_originals, some_of
+from skprim.datasets._front_end import FrontEnd
 from skprim.features.audio import FRAME_RATE
 from skprim.io import Labels, Signal
 from skprim.io._signals.signal import Channels, channel_indices
@@ -51,6 +54,12 @@ class Corpus:
     simulated : bool
     notes : tuple of str
         What the loader clipped, ignored or changed.
+    front_end : FrontEnd
+        Reads other files as these were read.
+
+    See Also
+    --------
+    load_corpus, make_articulatory_corpus : Return one.
 
     Examples
     --------
@@ -72,6 +81,15 @@ class Corpus:
     source: str = ""
     simulated: bool = False
     notes: tuple[str, ...] = ()
+    _reading: FrontEnd = FrontEnd()  # noqa: RUF009
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return replace(self._reading, kind=self.kind, rate=self.rate, channels=self.channels)
+
+    @cached_property
+    def _originals(self) -> np.ndarray:
+        return find_originals(self.trajectories, self.kind)
 
     @property
     def y(self) -> np.ndarray:
@@ -79,7 +97,10 @@ class Corpus:
         return np.concatenate([labels.names for labels in self.labels])
 
     def segments(self) -> Segments:
-        """Return the trajectories, with one interval for each label in `y`."""
+        """Return the trajectories, with one interval for each label in `y`.
+
+        Copies of one recording share a group, so `SequenceKFold` never splits them.
+        """
         delay = _MFCC_DELAY if self.kind == "cepstra" else 0.0
         return self._segments(self.trajectories, self.rate, delay)
 
@@ -92,7 +113,9 @@ class Corpus:
     def _segments(self, sequences: list[np.ndarray], rate: float, delay: float) -> Segments:
         rows = zip(sequences, self.labels, self.starts, strict=True)
         intervals = [labels.to_frames(rate, len(x), start=at + delay) for x, labels, at in rows]
-        return Segments(sequences, intervals)
+        X = Segments(sequences, intervals)
+        X.sequence_ids = self._originals
+        return X
 
     def split(self, values: Sequence[Any] | np.ndarray) -> dict[str, list[Any]]:
         """Group a value per row, such as predictions, by the name of its recording."""
@@ -105,14 +128,46 @@ class Corpus:
     def select(self, channels: Channels) -> Corpus:
         """Keep these channels, in this order: names, patterns or positions from 0."""
         columns = channel_indices(self.channels, channels)
-        return replace(
-            self,
-            trajectories=[x[:, columns] for x in self.trajectories],
-            channels=tuple(self.channels[column] for column in columns),
-        )
+        names, reading = tuple(self.channels[column] for column in columns), self._reading
+        if self.kind == "trajectories":
+            reading = replace(reading, selection=names)
+        trajectories = [x[:, columns] for x in self.trajectories]
+        return replace(self, trajectories=trajectories, channels=names, _reading=reading)
+
+    def without(self, *tests: Corpus) -> Corpus:
+        """Leave out every recording that is also in `tests`, and say so in `notes`.
+
+        Recordings are compared by their values, so names, formats and labels do not matter.
+        """
+        others = [x for test in tests for x in test._like(self).trajectories]
+        kept, note = apart_from(self.names, self.trajectories, others, self.kind)
+        lists = ("names", "trajectories", "labels", "starts", *(("mfcc",) if self.mfcc else ()))
+        taken: dict[str, Any] = {name: [getattr(self, name)[i] for i in kept] for name in lists}
+        return replace(self, **taken, notes=self.notes + note)
+
+    def _like(self, train: Corpus) -> Corpus:
+        """Give a test corpus the training corpus's channels and rate."""
+        if self.kind != train.kind:
+            raise ValueError(
+                f"{train.source} holds {train.kind}, but {self.source} holds {self.kind}. "
+                "Train and test on the same kind of recording."
+            )
+        tops = [corpus._reading.max_frequency for corpus in (train, self)]
+        if self.mfcc and train.mfcc and tops[0] != tops[1]:
+            raise ValueError(
+                f"The cepstra of {train.source} reach {tops[0]:g} Hz, and those of {self.source} "
+                f"{tops[1]:g} Hz. Load both with max_frequency={min(tops):g}."
+            )
+        try:
+            test = self if self.channels == train.channels else self.select(train.channels)
+        except ValueError as error:
+            raise ValueError(
+                f"{self.source} lacks a channel that {train.source} has. {error}"
+            ) from error
+        return test if test.rate == train.rate else test.resample(train.rate)
 
     def resample(self, rate: float) -> Corpus:
-        """Interpolate the trajectories linearly to `rate`, as that of a training corpus."""
+        """Resample the trajectories, without what is too fast for `rate` to hold."""
         signals = [Signal(x, self.rate, self.channels) for x in self.trajectories]
         trajectories = [signal.interpolate(rate).data for signal in signals]
         mfcc = self.mfcc and [
@@ -139,16 +194,10 @@ class Corpus:
             share = sum(missing) / sum(x.size for x in self.trajectories)
             names = [name for name, count in zip(self.names, missing, strict=True) if count]
             lines.append(f"{share:.2%} of the values are missing, in {some_of(names)}")
-        return "\n  ".join([*lines, *self.notes])
+        return "\n  ".join([*lines, *copies_note(self.names, self._originals), *self.notes])
 
     def __len__(self) -> int:
         return len(self.names)
 
     def __repr__(self) -> str:
         return f"Corpus({len(self)} recordings, {len(self.channels)} channels, {self.rate:g} Hz)"
-
-
-def some_of(names: Sequence[object], limit: int = 5) -> str:
-    """List the first names, and count the rest."""
-    rest = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(map(str, names[:limit])) + rest

@@ -10,23 +10,32 @@ from pathlib import Path
 
 import numpy as np
 
+from skprim._core.typing import PathLike
 from skprim._utils.threads import Threads
-from skprim.datasets._corpus import Corpus, fit_mfcc, some_of
+from skprim.datasets._clips import clip_labels
+from skprim.datasets._copies import some_of
+from skprim.datasets._corpus import Corpus, fit_mfcc
 from skprim.datasets._folder import Files, group_files
-from skprim.datasets._recording import Recording, Unlabelled, read_recording
+from skprim.datasets._front_end import FrontEnd, as_selection, usual_bandwidth
+from skprim.datasets._recording import Reader, Recording, Unlabelled
+from skprim.features.audio import MAX_FREQUENCY
 from skprim.io import read_signal
-from skprim.io._files import PathLike
 from skprim.io._signals.signal import Channels, numbered
 
 
 def load_corpus(
     folder: PathLike,
     *,
+    labels: PathLike | None = None,
     channels: Channels | None = None,
     tier: str | int | None = None,
     rate: float | None = None,
     variable: str | None = None,
     time_axis: int | None = None,
+    header: bool | int | None = None,
+    delimiter: str | None = None,
+    max_frequency: float | None = None,
+    front_end: FrontEnd | None = None,
     exclude: str | Sequence[str] = (),
     skip_invalid: bool = False,
     n_jobs: int | None = None,
@@ -40,13 +49,23 @@ def load_corpus(
     ----------
     folder : path
         The files may stand side by side, or in subfolders such as ``wav/`` and ``lab/``.
+    labels : str or path, default=None
+        Gives each file one label, in place of label files: ``"folder"`` for its subfolder's name,
+        a pattern on its name such as ``"{label}_*"``, or a CSV table of files and labels.
     channels : str or list of str or int, default=None
         Names, patterns such as ``"tt_*"``, or positions from 0. None takes MOCHA's 14 channels,
-        the x, y and z of Carstens and MVIEW sensors, and everything in other files.
+        the x, y and z of Carstens and MVIEW sensors, and everything in other files. With audio
+        alone, positions choose the sides of stereo sound.
     tier : str or int, default=None
         See :func:`skprim.io.read_labels`.
-    rate, variable, time_axis : default=None
+    rate, variable, time_axis, header, delimiter : default=None
         See :func:`skprim.io.read_signal`.
+    max_frequency : float, default=None
+        The top of the cepstra's band in Hz. None is 8000, or half the lowest sample rate.
+    front_end : FrontEnd, default=None
+        For test recordings, pass the training corpus's. It stands for the options from `channels`
+        to `max_frequency`, except `tier`. Other rates are converted, and a recording that lacks
+        a channel or a part of the band is refused.
     exclude : str or list of str, default=()
         Recordings or files to leave out, such as ``"msak0_118"``, ``"*.csv"`` or ``"old/*"``.
     skip_invalid : bool, default=False
@@ -64,6 +83,10 @@ def load_corpus(
     ValueError
         Naming the recordings that are unlabelled, damaged, misaligned or unlike the others.
 
+    See Also
+    --------
+    load_word_corpus : Sentences, as mel spectrograms and transcripts.
+
     Examples
     --------
     >>> import pathlib, tempfile
@@ -79,16 +102,21 @@ def load_corpus(
     folder = Path(folder)
     patterns = [exclude] if isinstance(exclude, str) else exclude
     groups, strays, excluded = group_files(folder, patterns)
-    options = {"channels": channels, "rate": rate, "variable": variable, "time_axis": time_axis}
-
-    def read(files: Files) -> Recording | Exception:
-        try:
-            return read_recording(files, tier, options)
-        except (ValueError, OSError) as error:
-            return error
-
-    with Threads(n_jobs) as threads:
-        results = threads.map(read, groups)
+    reading = front_end or FrontEnd(
+        selection=as_selection(channels),
+        max_frequency=MAX_FREQUENCY if max_frequency is None else max_frequency,
+        file_rate=rate,
+        variable=variable,
+        time_axis=time_axis,
+        header=header,
+        delimiter=delimiter,
+    )
+    label_of = None
+    if labels is not None:
+        groups, label_of, unused = clip_labels(labels, folder, groups, excluded)
+        strays += unused
+    reader = Reader(reading, tier, front_end is None and max_frequency is None, label_of)
+    results, notes = _read_all(groups, reader, n_jobs)
     recordings = [result for result in results if isinstance(result, Recording)]
     faults = []
     for files, result in zip(groups, results, strict=True):
@@ -96,6 +124,8 @@ def load_corpus(
             strays += files.paths
         elif isinstance(result, Exception):
             faults.append(str(result))
+        else:
+            strays += files.roles.get("transcript", [])
     recordings, unlike = _alike(recordings)
     faults += unlike
     if faults and not (skip_invalid and recordings):
@@ -105,13 +135,51 @@ def load_corpus(
             f"{folder} holds no recordings. It needs sound or trajectory files, each with a "
             "label file of the same name."
         )
-    notes = [f"skipped: {fault}" for fault in faults]
+    notes += [f"skipped: {fault}" for fault in faults]
     if faults:
         warnings.warn(f"Skipped {len(faults)} of the recordings. {faults[0]}", stacklevel=2)
     for verb, paths in (("excluded", excluded), ("ignored", strays)):
         if paths:
-            notes.append(f"{verb}: {some_of([path.relative_to(folder) for path in paths])}")
-    return _corpus(recordings, str(folder), notes)
+            notes.append(f"{verb}: {some_of([path.relative_to(folder) for path in sorted(paths)])}")
+    corpus = _corpus(recordings, str(folder), notes, reading)
+    if front_end is None:
+        return corpus
+    front_end._check_bandwidth(corpus._reading.bandwidth or np.inf, folder)
+    names = front_end.channels or corpus.channels
+    return corpus._like(
+        replace(
+            corpus,
+            kind=front_end.kind,
+            rate=front_end.rate,
+            channels=names,
+            source="The training corpus",
+        )
+    )
+
+
+def _read_all(
+    groups: list[Files], reader: Reader, n_jobs: int | None
+) -> tuple[list[Recording | Exception], list[str]]:
+    """Return each recording or its fault, with all audio in the band that all of it reaches."""
+
+    def read(files: Files) -> Recording | Exception:
+        try:
+            return reader.read(files)
+        except (ValueError, OSError) as error:
+            return error
+
+    with Threads(n_jobs) as threads:
+        results = threads.map(read, groups)
+        tops = {
+            r.name: r.max_frequency for r in results if isinstance(r, Recording) and r.max_frequency
+        }
+        top = min(tops.values(), default=MAX_FREQUENCY)
+        if len(set(tops.values())) > 1:
+            reader = replace(reader, front_end=replace(reader.front_end, max_frequency=top))
+            results = threads.map(read, groups)
+            slowest = some_of([name for name, own in tops.items() if own == top])
+            return results, [f"all audio is used up to {top:g} Hz only, the limit of: {slowest}"]
+    return results, [f"the audio is used up to {top:g} Hz"] if top < MAX_FREQUENCY else []
 
 
 def _is_stray(files: Files, recordings: list[Recording]) -> bool:
@@ -184,8 +252,13 @@ def _summary(faults: list[str], can_skip: bool, limit: int = 5) -> str:
     return "\n".join(lines)
 
 
-def _corpus(recordings: list[Recording], source: str, notes: list[str]) -> Corpus:
-    # The highest rate, since interpolating downwards would alias.
+def _corpus(
+    recordings: list[Recording], source: str, notes: list[str], reading: FrontEnd
+) -> Corpus:
+    if top := recordings[0].max_frequency:
+        bandwidth = usual_bandwidth([recording.bandwidth for recording in recordings])
+        reading = replace(reading, max_frequency=top, bandwidth=bandwidth)
+    # The highest rate, so that no recording loses anything.
     rate = max(recording.rate for recording in recordings)
     signals = [recording.signal.interpolate(rate) for recording in recordings]
     unnamed = numbered(len(signals[0].channels))
@@ -216,6 +289,7 @@ def _corpus(recordings: list[Recording], source: str, notes: list[str]) -> Corpu
         kind="cepstra" if recordings[0].is_audio else "trajectories",
         source=source,
         notes=tuple(notes),
+        _reading=reading,
     )
 
 

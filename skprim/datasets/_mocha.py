@@ -16,9 +16,9 @@ from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from skprim._core.typing import PathLike
 from skprim.datasets._corpus import Corpus
 from skprim.datasets._load import load_corpus
-from skprim.io._files import PathLike
 
 MOCHA_URL = "https://data.cstr.ed.ac.uk/mocha"
 # The recordings that are reported to be corrupt: one tongue-tip signal and one sound file.

@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from skprim.datasets._corpus import MFCC_RATE
 from skprim.datasets._folder import Files
-from skprim.features import audio as audio_features
-from skprim.io import Labels, Signal, read_labels, read_signal
+from skprim.datasets._front_end import FrontEnd, bandwidth_of
+from skprim.io import Labels, Signal, read_labels
 from skprim.io._files import naming
 from skprim.io._signals.arrays import read_mview_audio, read_mview_labels
-from skprim.io._signals.audio import mono, read_sound
-from skprim.io._signals.signal import check_values
-
-_AUDIO_RATE = 16_000  # one rate for all files, so that their cepstra are comparable
+from skprim.io._signals.audio import Sound, open_sound
 
 
 class Unlabelled(ValueError):
@@ -35,52 +31,86 @@ class Recording:
     is_audio: bool
     mfcc: np.ndarray | None
     labels: Labels
+    max_frequency: float | None
+    bandwidth: float
 
 
-def read_recording(files: Files, tier: str | int | None, options: dict[str, Any]) -> Recording:
-    """Read one recording. `options` are those of `read_signal`."""
-    track, audio, label_file = map(files.one, ("trajectory", "audio", "labels"))
-    path = track or audio
-    if path is None:
-        raise ValueError(f"{label_file} has no recording. Add one of the same name, or remove it.")
-    is_mat = path.suffix.lower() == ".mat"
-    with naming(path):
-        labels = read_mview_labels(path, tier) if is_mat and not label_file else None
-    if labels is None and label_file is None:
-        raise Unlabelled(f"{path} has no labels. Add a label file of the same name, or remove it.")
-    with naming(audio or path):
-        sound = read_sound(audio) if audio else read_mview_audio(path) if is_mat else None
-        mfcc = None if sound is None else audio_features.mfcc(*mono(sound, _AUDIO_RATE))
-    if labels is None:
-        labels = read_labels(
-            label_file or path, tier=tier, sample_rate=sound.rate if sound else None
+@dataclass(frozen=True)
+class Reader:
+    """Reads recordings as they are, each with its own channels and rate."""
+
+    front_end: FrontEnd
+    tier: str | int | None
+    narrow: bool  # whether audio that cannot reach the front end's band gets a narrower one
+    label_of: Callable[[Path], str] | None  # for one label per file
+
+    def read(self, files: Files) -> Recording:
+        track, audio = files.one("trajectory"), files.one("audio")
+        label_file = None if self.label_of else files.one("labels")
+        if (path := track or audio) is None:
+            raise ValueError(
+                f"{files.paths[0]} has no recording. Add one of the same name, or remove it."
+            )
+        is_mat = path.suffix.lower() == ".mat"
+        name = self.label_of(path) if self.label_of else None
+        with naming(path):
+            inside = is_mat and not (label_file or name)
+            labels = read_mview_labels(path, self.tier) if inside else None
+        if labels is None and not (label_file or name):
+            raise unlabelled(path, files)
+
+        acoustic = replace(self.front_end, kind="cepstra")
+        if track:
+            acoustic = replace(acoustic, selection=None)
+        cepstra, top, bandwidth = None, None, 0.0
+        with naming(audio or path):
+            embedded = read_mview_audio(path) if is_mat and not audio else None
+            sound = open_sound(audio, acoustic._sides) if audio else None
+            sound = Sound.of(embedded) if embedded else sound
+            if sound:
+                top = min(acoustic.max_frequency, sound.rate / 2 if self.narrow else np.inf)
+                bands = replace(acoustic, max_frequency=top)._bands(sound)
+                cepstra, bandwidth = acoustic._features(bands), bandwidth_of(bands, top)
+        signal = cepstra if cepstra and not track else self._trajectories(path)
+        rate = signal.rate or 0.0
+        if name:
+            labels = Labels([[signal.start, signal.start + len(signal.data) / rate]], [name])
+        elif labels is None:
+            sample_rate = sound.rate if sound else None
+            labels = read_labels(label_file or path, tier=self.tier, sample_rate=sample_rate)
+        mfcc = cepstra.data if cepstra else None
+        recording = Recording(
+            files.name, path, signal, rate, not track, mfcc, labels, top, bandwidth
         )
-    if mfcc is not None and track is None:
-        signal = Signal(mfcc, MFCC_RATE, tuple(f"mfcc{i}" for i in range(mfcc.shape[1])))
-        signal = signal.select(options["channels"])
-    else:
-        signal = _trajectories(path, options)
-    if signal.rate is None:
-        cause = "states no frame rate" if signal.times is None else "has unevenly spaced frames"
-        raise ValueError(f"{path} {cause}. Pass the frames per second as rate= (--rate).")
-    recording = Recording(files.name, path, signal, signal.rate, track is None, mfcc, labels)
-    with naming(label_file or path):
-        _check_alignment(recording, sound)
-    return recording
+        if not name:
+            with naming(label_file or path):
+                _check_alignment(recording, sound)
+        return recording
+
+    def _trajectories(self, path: Path) -> Signal:
+        if self.front_end.channels:
+            return self.front_end.read(path)
+        signal = self.front_end._trajectories(path, rate=self.front_end.file_rate)
+        if signal.rate is None:
+            cause = "states no frame rate" if signal.times is None else "has unevenly spaced frames"
+            raise ValueError(f"{path} {cause}. Pass the frames per second as rate= (--rate).")
+        return signal
 
 
-def _trajectories(path: Path, options: dict[str, Any]) -> Signal:
-    signal = read_signal(path, **options).select()
-    with naming(path):
-        check_values(signal)
-    return replace(signal, data=signal.data.astype(np.float32, copy=False))
+def unlabelled(path: Path, files: Files) -> Unlabelled:
+    if transcripts := [each for each in files.paths if each.suffix.lower() == ".lab"]:
+        return Unlabelled(
+            f"{path} has no labels: {transcripts[0]} holds no times. If that is a transcript, "
+            "align it, and add the TextGrid."
+        )
+    return Unlabelled(f"{path} has no labels. Add a label file of the same name, or remove it.")
 
 
-def _check_alignment(recording: Recording, sound: Signal | None) -> None:
+def _check_alignment(recording: Recording, sound: Sound | None) -> None:
     signal, labels = recording.signal, recording.labels
     duration, slack = len(signal.data) / recording.rate, 0.0
-    if sound and sound.rate:
-        audio_duration = len(sound.data) / sound.rate
+    if sound:
+        audio_duration = sound.n_samples / sound.rate
         labels.check_fit(audio_duration)
         # Labels are made on the audio, which an articulograph may stop short of.
         slack = max(audio_duration - signal.start - duration, 0)

@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from skprim._core.segments import Segments
+from skprim._core.typing import PathLike
 from skprim._utils.threads import Threads
-from skprim.datasets._folder import Files, _place, group_files
-from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, mel_spectrogram
-from skprim.io import AUDIO_SUFFIXES, Labels, find_files, read_audio, read_labels
-from skprim.io._files import PathLike, naming
+from skprim.datasets._copies import apart_from, copies_note, find_originals
+from skprim.datasets._folder import Files, audio_files, group_files, place
+from skprim.datasets._front_end import FrontEnd, as_selection, bandwidth_of, usual_bandwidth
+from skprim.datasets._recording import unlabelled
+from skprim.features.audio import MAX_FREQUENCY
+from skprim.io import Labels, read_audio, read_labels
+from skprim.io._files import naming
+from skprim.io._signals.signal import Channels
 from skprim.recognition import Transcript
 
 
@@ -28,17 +33,31 @@ class WordCorpus:
         Each recording's ``folder/stem``.
     X : Segments
         Mel magnitudes at 100 frames a second. Each recording's one interval runs from its first
-        word's start to its last word's end.
+        word's start to its last word's end. Copies of one recording share a group.
     y : list of Transcript
         The words and their times, without pauses.
     max_frequency : float
         The top of the last band, in Hz.
+    notes : tuple of str
+        Duplicates, and what was left out.
+    front_end : FrontEnd
+        Reads other files as these were read.
+
+    See Also
+    --------
+    load_word_corpus, make_word_corpus : Return one.
     """
 
     names: list[str]
     X: Segments
     y: list[Transcript]
     max_frequency: float = MAX_FREQUENCY
+    notes: tuple[str, ...] = ()
+    _reading: FrontEnd = FrontEnd("mel")  # noqa: RUF009
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return replace(self._reading, max_frequency=self.max_frequency)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -46,15 +65,29 @@ class WordCorpus:
     def take(self, indices: Sequence[int] | np.ndarray) -> WordCorpus:
         """Return the recordings at these positions."""
         names, y = [self.names[i] for i in indices], [self.y[i] for i in indices]
-        return WordCorpus(names, self.X[np.asarray(indices)], y, self.max_frequency)
+        return replace(self, names=names, X=self.X[np.asarray(indices)], y=y)
+
+    def without(self, *tests: WordCorpus) -> WordCorpus:
+        """Leave out every recording that is also in `tests`, and say so in `notes`.
+
+        Recordings are compared by their values, so names, formats and labels do not matter.
+        """
+        if any(test.max_frequency != self.max_frequency for test in tests):
+            raise ValueError("The corpora have different bands. Load them with one max_frequency.")
+        sequences = self.X.sequences
+        own, others = [sequences[i] for i in self.X.sequence_index], [t.X.sequences for t in tests]
+        kept, note = apart_from(self.names, own, [x for each in others for x in each], "mel")
+        return replace(self.take(kept), notes=self.notes + note)
 
 
 def load_word_corpus(
     folder: PathLike,
     *,
     max_frequency: float | None = None,
+    channels: Channels | None = None,
+    front_end: FrontEnd | None = None,
     tier: str | int | None = None,
-    exclude: Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     n_jobs: int | None = None,
 ) -> WordCorpus:
     """Read a folder of audio files, each with a label file of its words.
@@ -64,11 +97,15 @@ def load_word_corpus(
     folder : path
         Searched with its subfolders. Any format that `read_audio` and `read_labels` take.
     max_frequency : float, default=None
-        For test recordings, pass the training corpus's. None is 8000 Hz, or half the first
-        file's sample rate if that is less. A file that cannot reach it is refused.
+        The top of the last band. None is 8000 Hz, or half the lowest sample rate if that is less.
+        A file that cannot reach it is refused.
+    channels : list of int, default=None
+        The sides of stereo sound to use, from 0. None mixes them all.
+    front_end : FrontEnd, default=None
+        For test recordings, pass the training corpus's. It stands for the two options above.
     tier : str or int, default=None
         The tier of a TextGrid. None takes the one called "words" or "word", or the only one.
-    exclude : list of str, default=()
+    exclude : str or list of str, default=()
         Shell patterns of files to leave out.
     n_jobs : int, default=None
         The number of threads. None is every core.
@@ -78,42 +115,52 @@ def load_word_corpus(
     WordCorpus
     """
     root = Path(os.path.abspath(folder))
-    groups = group_files(root, exclude)[0]
-    pairs = [_pair(files) for files in groups if files.roles.keys() != {"trajectory"}]
+    groups = group_files(root, [exclude] if isinstance(exclude, str) else exclude)[0]
+    pairs = [_pair(files) for files in groups if files.roles.keys() & {"audio", "labels"}]
     if not pairs:
         raise ValueError(f"{folder} holds no recordings. Give it audio files and their labels.")
-    top = max_frequency or min(MAX_FREQUENCY, read_audio(pairs[0][0])[1] / 2)
+    if front_end is None and max_frequency is None:
+        front_end = FrontEnd.for_audio([audio for audio, _ in pairs], channels=channels)
+    reading = front_end or FrontEnd(
+        "mel", selection=as_selection(channels), max_frequency=max_frequency or 0
+    )
+    top = reading.max_frequency
     with Threads(n_jobs) as threads:
-        read = threads.map(lambda pair: _read(pair[0], pair[1], top, tier), pairs)
+        read = threads.map(lambda pair: _read(pair[0], pair[1], reading, tier), pairs)
     spectrograms, y = map(list, zip(*read, strict=True))
-    spans = [[[words.bounds[0, 0], words.bounds[-1, 1]]] for words in y]
-    names = [(_place(audio, root) or f"{root.name}/") + audio.stem for audio, _ in pairs]
-    return WordCorpus(names, Segments(spectrograms, spans), y, top)
+    bandwidth = usual_bandwidth([bandwidth_of(x, top) for x in spectrograms])
+    reading._check_bandwidth(bandwidth, folder)
+    names = [(place([audio], root) or f"{root.name}/") + audio.stem for audio, _ in pairs]
+    X = Segments(spectrograms, [[[words.bounds[0, 0], words.bounds[-1, 1]]] for words in y])
+    X.sequence_ids = find_originals(spectrograms, "mel")
+    notes = copies_note(names, X.sequence_ids)
+    if top < MAX_FREQUENCY:
+        notes += (f"the audio is used up to {top:g} Hz",)
+    return WordCorpus(names, X, y, top, notes, replace(reading, bandwidth=bandwidth))
 
 
 def _pair(files: Files) -> tuple[Path, Path]:
     audio, labels = files.one("audio"), files.one("labels")
-    if audio is None or labels is None:
-        raise ValueError(
-            f"{audio or labels} has no {'labels' if audio else 'audio'}. Add a file of the same "
-            "name, or remove it."
-        )
+    if audio is None:
+        raise ValueError(f"{labels} has no audio. Add a file of the same name, or remove it.")
+    if labels is None:
+        raise unlabelled(audio, files)
     return audio, labels
 
 
 def _read(
-    audio_path: Path, label_path: Path, max_frequency: float, tier: str | int | None
+    audio_path: Path, label_path: Path, front_end: FrontEnd, tier: str | int | None
 ) -> tuple[np.ndarray, Transcript]:
-    audio, rate = read_audio(audio_path)
-    labels = _read_words(label_path, tier, rate)
+    sound = front_end.sound(audio_path)
+    labels = _read_words(label_path, tier, sound.rate)
     with naming(audio_path):
-        spectrogram = mel_spectrogram(audio, rate, max_frequency=max_frequency)
+        signal = front_end._features(front_end._bands(sound))
     with naming(label_path):
-        labels.check_fit(len(audio) / rate)
+        labels.check_fit(sound.n_samples / sound.rate)
         if labels.is_pause.all():
             raise ValueError("It holds only pauses. Label the speech, or remove the recording.")
-        bounds = labels.to_frames(FRAME_RATE, len(spectrogram), start=0.5 / FRAME_RATE)
-        return spectrogram, Transcript(labels.names[~labels.is_pause], bounds[~labels.is_pause])
+        bounds = front_end.to_frames(labels, signal)
+        return signal.data, Transcript(labels.names[~labels.is_pause], bounds[~labels.is_pause])
 
 
 def _read_words(path: Path, tier: str | int | None, rate: float) -> Labels:
@@ -140,11 +187,15 @@ def load_noise(folder: PathLike, *, max_frequency: float = MAX_FREQUENCY) -> lis
 
     Returns
     -------
-    list of ndarrays of shape (n_frames, 40)
+    list of ndarrays of shape (n_frames, n_bands)
         Mel magnitudes.
     """
-    paths = [path for path in find_files(folder) if path.suffix.lower() in AUDIO_SUFFIXES]
-    if not paths:
-        raise ValueError(f"{folder} holds no audio files. Name a folder of noise clips.")
-    clips = (read_audio(path, rate=np.ceil(2 * max_frequency)) for path in paths)
-    return [mel_spectrogram(*clip, max_frequency=max_frequency) for clip in clips]
+    front_end = FrontEnd("mel", max_frequency=max_frequency)
+
+    def read(path: Path) -> np.ndarray:
+        if front_end.sound(path).rate >= 2 * max_frequency:
+            return front_end.read(path).data
+        # Noise may lack the upper bands, as speech may not.
+        return front_end.from_audio(*read_audio(path, rate=np.ceil(2 * max_frequency)))
+
+    return [read(path) for path in audio_files(folder)]

@@ -6,76 +6,54 @@ seconds, so frames line up with label times without an offset.
 
 from __future__ import annotations
 
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import fft
 
-from skprim._utils.optional import require
+from skprim._utils.checks import NONE, between, count
+from skprim.features._spectra import FRAME_RATE, fft_size, hann, mel_filters, pieces, to_mel
 
-FRAME_RATE = 100
 MAX_FREQUENCY = 8000.0
-_WINDOW_SECONDS = 0.025
+_N_BANDS = 40  # up to MAX_FREQUENCY
+_N_CEPSTRA = 13
 _LOWEST_RATE = 4000
 _SILENCE = 1e-5
+_OVERLAP = 2  # frames on either side whose windows reach into a frame's samples
+
+__all__ = ["FRAME_RATE", "MAX_FREQUENCY", "apply_mel_mask", "mel_spectrogram", "mfcc"]
 
 
-def _check_audio(audio: ArrayLike, rate: float) -> np.ndarray:
-    samples = np.asarray(audio, dtype=np.float32)
+def band_count(max_frequency: float) -> int:
+    """Return how many bands of the usual width lie below a frequency."""
+    return max(round((_N_BANDS + 1) * to_mel(max_frequency) / to_mel(MAX_FREQUENCY)) - 1, 1)
+
+
+def _top(rate: float, max_frequency: float | None) -> float:
+    if not rate >= _LOWEST_RATE:
+        raise ValueError(f"The sample rate is {rate}. Give it in Hz, at least {_LOWEST_RATE}.")
+    top = (between() | NONE).check(max_frequency, "max_frequency") or min(MAX_FREQUENCY, rate / 2)
+    if top > rate / 2:
+        raise ValueError(
+            f"Audio with a sample rate of {rate:g} Hz has no bands up to {top:g} Hz. "
+            f"Use audio that has, or train and test with max_frequency={rate / 2:g}."
+        )
+    return top
+
+
+def _one_channel(audio: ArrayLike) -> np.ndarray:
+    samples = np.asarray(audio)
     if samples.ndim != 1 or samples.size == 0:
         raise ValueError(
             f"The audio has shape {samples.shape}. Pass one non-empty channel; average the "
             "channels of a stereo recording."
         )
-    if not rate >= _LOWEST_RATE:
-        raise ValueError(f"The sample rate is {rate}. Give it in Hz, at least {_LOWEST_RATE}.")
-    if np.isinf(samples).any():
-        raise ValueError("The audio contains infinity. Mark missing samples with NaN.")
     return samples
 
 
-def _window(rate: float) -> np.ndarray:
-    """Return a Hann window of unit sum, under which a tone's magnitude ignores the rate."""
-    window = np.hanning(round(_WINDOW_SECONDS * rate) + 2)[1:-1]
-    return (window / window.sum()).astype(np.float32)
-
-
-def _fft_size(rate: float) -> int:
-    # Bins 31.25 Hz apart at every rate, so that mel bands sum the same frequencies.
-    return 2 * round(0.016 * rate)
-
-
-def _frame_starts(n_samples: int, rate: float, width: int) -> np.ndarray:
-    """Return where each window starts in the audio padded by `width` samples on both sides."""
-    centres = (np.arange(np.ceil(n_samples * FRAME_RATE / rate)) + 0.5) * rate / FRAME_RATE
-    return np.round(centres + width / 2).astype(np.intp)
-
-
-def _stft(samples: np.ndarray, rate: float) -> np.ndarray:
-    # Not librosa.stft: its hop is a whole number of samples, which drifts at 22,050 Hz.
-    window = _window(rate)
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(samples, len(window)), len(window))
-    return fft.rfft(
-        windows[_frame_starts(len(samples), rate, len(window))] * window, _fft_size(rate)
-    )
-
-
-@lru_cache
-def _mel_filters(rate: float, n_bands: int, max_frequency: float) -> np.ndarray:
-    if not 0 < max_frequency <= rate / 2:
-        raise ValueError(
-            f"Audio with a sample rate of {rate:g} Hz has no bands up to {max_frequency:g} Hz. "
-            f"Use audio that has, or train and test with max_frequency={rate / 2:g}."
-        )
-    mel = require("librosa.filters", "audio").mel
-    return mel(
-        sr=rate, n_fft=_fft_size(rate), n_mels=n_bands, fmax=max_frequency, htk=True, norm=None
-    ).T
-
-
 def mel_spectrogram(
-    audio: ArrayLike, rate: float, *, n_bands: int = 40, max_frequency: float = MAX_FREQUENCY
+    audio: ArrayLike, rate: float, *, n_bands: int | None = None, max_frequency: float | None = None
 ) -> np.ndarray:
     """Return mel-band magnitudes, in which sounds add approximately.
 
@@ -85,10 +63,12 @@ def mel_spectrogram(
         One channel. A NaN sample makes the frames that cover it NaN.
     rate : float
         The sample rate in Hz.
-    n_bands : int, default=40
-        The number of mel bands.
-    max_frequency : float, default=8000
-        The top of the last band, in Hz. Sample rates that reach it give like results.
+    n_bands : int, default=None
+        None gives bands of one width whatever `max_frequency` is: 40 up to 8000 Hz, and the
+        lowest 30 of them up to 4000 Hz. So an estimator refuses bands other than its own.
+    max_frequency : float, default=None
+        The top of the last band, in Hz. Sample rates that reach it give like results. None is
+        8000, or half the sample rate if that is less.
 
     Returns
     -------
@@ -102,16 +82,22 @@ def mel_spectrogram(
     >>> mel_spectrogram(np.sin(np.arange(22050)), 22050).shape
     (100, 40)
     """
-    magnitudes = np.abs(_stft(_check_audio(audio, rate), rate))
-    filters = _mel_filters(rate, n_bands, max_frequency)
-    # Products this small stay on one BLAS thread; larger ones round differently with each count.
-    step = int(np.clip(2**18 // filters.size - 1, 1, 24))
-    parts = np.split(magnitudes, range(step, len(magnitudes) - 1, step))  # no lone last frame
-    return np.vstack([part @ filters for part in parts])
+    return mel_of_blocks([_one_channel(audio)], rate, n_bands, max_frequency)
+
+
+def mel_of_blocks(
+    blocks: Iterable[np.ndarray], rate: float, n_bands: int | None, max_frequency: float | None
+) -> np.ndarray:
+    """As `mel_spectrogram`, for audio that comes in consecutive blocks."""
+    top = _top(rate, max_frequency)
+    filters = mel_filters(rate, (count() | NONE).check(n_bands, "n_bands") or band_count(top), top)
+    # A sparse product: unlike BLAS, it rounds alike for any length and any number of threads.
+    parts = [(filters @ abs(piece.spectra(piece.frames)).T).T for piece in pieces(blocks, rate)]
+    return np.ascontiguousarray(np.concatenate(parts))
 
 
 def apply_mel_mask(
-    audio: ArrayLike, rate: float, mask: ArrayLike, *, max_frequency: float = MAX_FREQUENCY
+    audio: ArrayLike, rate: float, mask: ArrayLike, *, max_frequency: float | None = None
 ) -> np.ndarray:
     """Filter audio with a gain for each entry of its mel spectrogram, keeping its phase.
 
@@ -134,34 +120,53 @@ def apply_mel_mask(
     >>> apply_mel_mask(np.ones(1600), 16000, np.full((10, 40), 0.5))[:2].round(3)
     array([0.5, 0.5], dtype=float32)
     """
-    samples, gains = _check_audio(audio, rate), np.asarray(mask, dtype=np.float32)
-    spectra, window = _stft(np.nan_to_num(samples), rate), _window(rate)
-    if gains.ndim != 2 or len(gains) != len(spectra):
-        raise ValueError(
-            f"The mask has shape {gains.shape}. Give it a row for each of the audio's "
-            f"{len(spectra)} frames, and a column for each band."
-        )
-    filters = _mel_filters(rate, gains.shape[1], max_frequency)
-    covered = np.flatnonzero(filters.any(axis=1))
-    filters = filters[np.clip(np.arange(len(filters)), covered[0], covered[-1])]
-    spectra *= gains @ (filters / filters.sum(axis=1, keepdims=True)).T
-    pieces = fft.irfft(spectra, _fft_size(rate))[:, : len(window)] * window
-    places = _frame_starts(len(samples), rate, len(window))[:, None] + np.arange(len(window))
-    inside = slice(len(window), len(window) + len(samples))
-    total = np.bincount(places.ravel(), pieces.ravel())[inside]
-    weight = np.bincount(places.ravel(), np.tile(window**2, len(pieces)))[inside]
-    return np.where(np.isnan(samples), np.nan, total / weight).astype(np.float32)
+    samples = _one_channel(audio)
+    result, done = np.empty(len(samples), np.float32), 0
+    for block in masked_blocks([samples], rate, mask, max_frequency):
+        result[done : done + len(block)] = block
+        done += len(block)
+    return result
 
 
-def mfcc(audio: ArrayLike, rate: float) -> np.ndarray:
+def masked_blocks(
+    blocks: Iterable[np.ndarray], rate: float, mask: ArrayLike, max_frequency: float | None = None
+) -> Iterator[np.ndarray]:
+    """As `apply_mel_mask`, for audio that comes and goes in consecutive blocks."""
+    top, gains, window = _top(rate, max_frequency), np.asarray(mask, np.float32), hann(rate)
+    wrong_shape = ValueError(
+        f"The mask has shape {gains.shape}. Give it a row for each frame of the audio's mel "
+        "spectrogram, and a column for each band."
+    )
+    if gains.ndim != 2:
+        raise wrong_shape
+    shares = mel_filters(rate, gains.shape[1], top).toarray().T
+    covered = np.flatnonzero(shares.any(axis=1))
+    shares = shares[np.clip(np.arange(len(shares)), covered[0], covered[-1])]
+    shares /= shares.sum(axis=1, keepdims=True)
+    for piece in pieces(blocks, rate):
+        own, missing = piece.frames, np.isnan(piece.samples)
+        if own.stop > len(gains) or (piece.is_last and own.stop < len(gains)):
+            raise wrong_shape
+        frames = range(max(own.start - _OVERLAP, 0), min(own.stop + _OVERLAP, len(gains)))
+        spectra = piece._replace(samples=np.nan_to_num(piece.samples)).spectra(frames)
+        spectra *= gains[frames.start : frames.stop] @ shares.T
+        waves = fft.irfft(spectra, fft_size(rate))[:, : len(window)] * window
+        places = (piece.starts(frames)[:, None] + np.arange(len(window))).ravel()
+        total = np.bincount(places, waves.ravel())[piece.inside]
+        weight = np.bincount(places, np.tile(window**2, len(waves)))[piece.inside]
+        yield np.where(missing[piece.inside], np.nan, total / weight).astype(np.float32)
+
+
+def mfcc(audio: ArrayLike, rate: float, *, max_frequency: float | None = None) -> np.ndarray:
     """Return 13 mel-frequency cepstral coefficients, the zeroth included.
 
     Parameters
     ----------
     audio : array of shape (n_samples,)
         One channel, with full scale at 1.
-    rate : float
-        The sample rate in Hz.
+    rate, max_frequency
+        As in `mel_spectrogram`. Missing bands below 8000 Hz take the level of the last ones, so a
+        coefficient stands for the same frequencies at every rate.
 
     Returns
     -------
@@ -175,5 +180,12 @@ def mfcc(audio: ArrayLike, rate: float) -> np.ndarray:
     >>> mfcc(np.sin(np.arange(8000)), 16000).shape
     (50, 13)
     """
-    bands = mel_spectrogram(audio, rate, max_frequency=min(MAX_FREQUENCY, rate / 2))
-    return fft.dct(np.log(bands + _SILENCE), norm="ortho")[:, :13].copy()
+    return mfcc_of_mel(mel_spectrogram(audio, rate, max_frequency=max_frequency))
+
+
+def mfcc_of_mel(bands: np.ndarray) -> np.ndarray:
+    """As `mfcc`, from a mel spectrogram with bands of the usual width."""
+    logs = np.log(bands + _SILENCE)
+    if (n_missing := _N_BANDS - logs.shape[1]) > 0:
+        logs = np.pad(logs, ((0, 0), (0, n_missing)), mode="mean", stat_length=4)
+    return fft.dct(logs, norm="ortho", overwrite_x=True)[:, :_N_CEPSTRA].copy()

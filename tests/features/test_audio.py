@@ -6,8 +6,6 @@ from skprim import Segments
 from skprim.features import CepstralTransformer
 from skprim.features.audio import apply_mel_mask, mel_spectrogram, mfcc
 
-pytest.importorskip("librosa")
-
 
 def tone(hertz, rate, seconds=0.5):
     return np.sin(2 * np.pi * hertz * np.arange(round(seconds * rate)) / rate)
@@ -31,7 +29,7 @@ def test_bands_do_not_depend_on_the_rate(rate):
 
 def test_a_rate_too_low_for_the_bands_is_refused():
     with pytest.raises(ValueError, match="sample rate of 8000 Hz"):
-        mel_spectrogram(tone(440, 8000), 8000)
+        mel_spectrogram(tone(440, 8000), 8000, max_frequency=8000)
 
 
 @pytest.mark.parametrize("rate", [16000, 22050])

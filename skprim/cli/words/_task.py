@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 import tomllib
 import warnings
 from pathlib import Path
@@ -39,16 +40,20 @@ def load_task(args: argparse.Namespace) -> Task:
     grammar = _read_grammar(args.grammar) if args.grammar else grid_grammar()
     options: dict[str, Any] = {"tier": args.tier, "exclude": args.exclude, "n_jobs": args.n_jobs}
     train = load_word_corpus(args.train, **options)
+    tests = [
+        load_word_corpus(test, front_end=train.front_end, **options) for test in args.test or ()
+    ]
+    if tests:
+        train = train.without(*tests)
+    for note in train.notes:
+        print(f"{args.train}: {note}", file=sys.stderr)
     for name, words, n_frames in zip(train.names, train.y, train.X.durations, strict=True):
         with naming(name):
             grammar.check_transcript(words, n_frames)
-    top = train.max_frequency
-    if args.test:
-        tests = [load_word_corpus(folder, max_frequency=top, **options) for folder in args.test]
-    else:
+    if not tests:
         train, tests = _hold_out(train)
     _check_tests(tests, grammar)
-    noise = load_noise(args.noise, max_frequency=top) if args.noise else None
+    noise = load_noise(args.noise, max_frequency=train.max_frequency) if args.noise else None
     return Task(grammar, train, tests, noise)
 
 
@@ -64,8 +69,10 @@ def _read_grammar(path: Path) -> Grammar:
 
 
 def _hold_out(corpus: WordCorpus) -> tuple[WordCorpus, list[WordCorpus]]:
-    kept = split_by_words(corpus.y, 0.8)[0]
-    held = np.setdiff1d(np.arange(len(corpus)), kept)
+    groups = corpus.X.groups
+    firsts = np.unique(groups, return_index=True)[1]
+    trained = np.isin(groups, groups[firsts[split_by_words([corpus.y[i] for i in firsts], 0.8)[0]]])
+    kept, held = np.flatnonzero(trained), np.flatnonzero(~trained)
     if len(held) == 0:
         raise ValueError("TRAIN is too small to hold any recording out. Add some, or give --test.")
     return corpus.take(kept), [corpus.take(held)]
