@@ -18,6 +18,7 @@ _EXPORTS = {
         "agglomerative_information_bottleneck",
     ],
     "recognition": ["NMDLabelLearner"],
+    "recipes.models": ["load_model", "train_model"],
 }
 _MODULE_OF = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_MODULE_OF)

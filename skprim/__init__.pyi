@@ -11,6 +11,8 @@ from skprim.features import (
     agglomerative_information_bottleneck as agglomerative_information_bottleneck,
 )
 from skprim.model_selection import SequenceKFold as SequenceKFold
+from skprim.recipes.models import load_model as load_model
+from skprim.recipes.models import train_model as train_model
 from skprim.recognition import NMDLabelLearner as NMDLabelLearner
 
 __version__: str

@@ -13,8 +13,14 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from skprim import __version__
+from skprim.cli._messages import FAULTS, describe, say
 
 _COMMANDS = {
+    "demo": "write simulated recordings to try the other commands on",
+    "train": "train a model on a folder of recordings, and store it",
+    "predict": "recognise new recordings with a stored model",
+    "align": "time the known transcripts of new recordings",
+    "denoise": "remove the noise from new recordings",
     "phones": "classify phones from movement primitives",
     "words": "recognise words in noise",
     "factorize": "find the recurring patterns in a recording",
@@ -48,27 +54,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv or ["--help"])
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+            warnings.showwarning = lambda message, *_, **__: say("warning", message)
             status = args.run(args) or 0
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader has gone, as `head` does; without this, Python complains again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (ValueError, OSError, ImportError, MemoryError) as error:
-        _say("error", _describe(error))
+    except (*FAULTS, ImportError) as error:
+        say("error", describe(error))
         return 1
     except KeyboardInterrupt:
-        _say("error", "interrupted")
+        say("error", "interrupted")
         return 130
     return status
-
-
-def _describe(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}."
-    return str(error) or type(error).__name__
-
-
-def _say(kind: str, message: object) -> None:
-    print(f"skprim: {kind}: {' '.join(map(str.strip, str(message).splitlines()))}", file=sys.stderr)

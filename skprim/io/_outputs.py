@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -13,6 +14,29 @@ from skprim.io._files import check_writable
 
 # The digests of the results in a folder. A result that has been edited since is the user's.
 _LEDGER = ".skprim-results"
+
+
+def recording_names(paths: Collection[Path]) -> list[str]:
+    """Return each absolute path's stem, after as many of its folders as tell it from the others."""
+    stems = Counter(str(path.with_suffix("")).casefold() for path in paths)
+    parts = [
+        (
+            *path.parts[1:-1],
+            path.name if stems[str(path.with_suffix("")).casefold()] > 1 else path.stem,
+        )
+        for path in paths
+    ]
+    names = [each[-1] for each in parts]
+    for depth in range(2, max(map(len, parts), default=0) + 1):
+        # Without case, since two results must not share a file on Windows or macOS.
+        counts = Counter(name.casefold() for name in names)
+        names = [
+            "/".join(each[-depth:]) if counts[name.casefold()] > 1 else name
+            for each, name in zip(parts, names, strict=True)
+        ]
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"Several recordings would be called {repeated[0]}. Rename one.")
+    return names
 
 
 class Results:
