@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     """Print the table, or its JSON, to standard output, and everything else to standard error."""
     from skprim.datasets import fetch_mocha, load_corpus, make_articulatory_corpus
     from skprim.datasets._held_out import load_apart
-    from skprim.recipes.phones._table import compare_systems
+    from skprim.recipes.phones._table import compare_systems, scored_rows
 
     simulate = args.corpus is None and args.mocha is None
     n_folds = (3 if simulate else 5) if args.folds is None else args.folds
@@ -81,8 +81,15 @@ def run(args: argparse.Namespace) -> None:
         corpus, test, recipe=args.recipe, n_splits=n_folds, n_jobs=args.jobs, progress=_progress
     )
     scored = corpus if test is None else test
+    counted = scored_rows(scored)
+    if not counted.all():
+        print(
+            f"{(~counted).sum():,} pauses ({', '.join(sorted(set(scored.y[~counted])))}) are left "
+            "out of training and scoring: the paper's table for MOCHA is of phones alone.",
+            file=sys.stderr if args.json else sys.stdout,
+        )
     if not args.json:
-        print(_table(rows, scored))
+        print(_table(rows, scored, scored.y[counted]))
     elif args.recipe is None:
         systems = [_record(row, scored) for row in rows]
         print(json.dumps({"simulated": scored.simulated, "systems": systems}))
@@ -104,10 +111,10 @@ def _record(row: Row, scored: Corpus) -> dict[str, Any]:
     return record | {"predictions": scored.split(row.predictions)}
 
 
-def _table(rows: list[Row], scored: Corpus) -> str:
+def _table(rows: list[Row], scored: Corpus, y: Any) -> str:
     import numpy as np
 
-    shares = np.unique(scored.y, return_counts=True)[1] / len(scored.y)
+    shares = np.unique(y, return_counts=True)[1] / len(y)
     n_folds = len(rows[0].accuracies)
     protocol = f"{n_folds} folds by recording (mean, SD)" if n_folds > 1 else "held out"
     lines = [

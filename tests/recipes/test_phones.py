@@ -108,6 +108,18 @@ def test_recipes_bear_dropouts_dead_channels_and_a_class_unseen_in_training(task
     assert make().fit(X[train], y[train]).score(X[~train], y[~train]) > 0.8
 
 
+@pytest.mark.parametrize("make", [best_pipeline, baseline_pipeline])
+def test_recipes_bear_a_marker_value_and_dead_sensors(task, make):
+    X, y, _ = task
+    dead = np.random.default_rng(1).normal(5, 0.001, (len(X.frames), 2))
+    frames, train = np.hstack([X.frames, dead]), X.groups < 8
+    frames[200] = frames[1000] = -9999
+    X, pipeline = X.with_frames(frames), make()
+    with pytest.warns(UserWarning, match="-9999|dead sensor"):
+        assert pipeline.fit(X[train], y[train]).score(X[~train], y[~train]) == 1
+        assert not pipeline[0].transform(X).frames[:, 3:].any()
+
+
 def test_a_grid_over_later_steps_runs_the_factorisation_once_per_fold(task, tmp_path, monkeypatch):
     X, y, _ = task
     calls = []
@@ -138,12 +150,12 @@ def test_only_the_diagnostics_see_test_labels():
         assert row.diagnostic or not leaks
 
 
-def write_corpus(folder, X, y, groups):
+def write_corpus(folder, X, y, groups, stem="s"):
     folder.mkdir()
     for group in groups:
-        np.save(folder / f"s{group}.npy", X.sequences[group])
+        np.save(folder / f"{stem}{group}.npy", X.sequences[group])
         rows = zip(X.bounds[X.groups == group] / 100, y[X.groups == group], strict=True)
-        (folder / f"s{group}.lab").write_text("".join(f"{a} {b} {c}\n" for (a, b), c in rows))
+        (folder / f"{stem}{group}.lab").write_text("".join(f"{a} {b} {c}\n" for (a, b), c in rows))
     return str(folder)
 
 
@@ -168,6 +180,18 @@ def test_json_has_a_label_for_each_row(task, folders, capsys, recipe, held_out):
     assert result["accuracy"] == pytest.approx(np.mean(right)) and np.mean(right) > 0.85
 
 
+@pytest.mark.parametrize("stem", ["s", "msak0_00"])
+def test_only_mocha_loses_its_pauses(task, tmp_path, capsys, stem):
+    X, y, _ = task
+    folder = write_corpus(tmp_path / "a", X, np.where(y == "c", "sil", y), range(4), stem)
+    assert main(["phones", folder, "--folds", "2", "--recipe", "best", "--json", *OPTIONS]) == 0
+    out, err = capsys.readouterr()
+    predictions = json.loads(out)["predictions"][f"{stem}0"]
+    pause = "sil" if stem == "s" else None
+    assert predictions == [pause if label == "c" else label for label in y[:8]]
+    assert ("pauses (sil) are left out" in err) == (pause is None)
+
+
 def test_the_table_and_figures_of_a_corpus_without_audio(folders, tmp_path, capsys):
     pytest.importorskip("matplotlib")
     assert (
@@ -177,6 +201,9 @@ def test_the_table_and_figures_of_a_corpus_without_audio(folders, tmp_path, caps
     assert "best recipe" in results and "MFCC" not in results and "test labels" not in results
     assert "test labels in the factorisation, shuffled" in diagnostics
     assert len(list((tmp_path / "f").glob("*.png"))) == 5
+    (tmp_path / "f" / "error.png").write_text("the user's own")
+    assert main(["phones", folders[0], "--plot", str(tmp_path / "f"), *OPTIONS]) == 1
+    assert (tmp_path / "f" / "error.png").read_text() == "the user's own"
 
 
 def test_too_few_recordings_for_the_folds(folders, capsys):

@@ -270,7 +270,7 @@ def test_scikit_learn_conventions(estimator, check):
 @pytest.fixture(scope="module")
 def speech(data_dir):
     """Activations of phone-centred atoms in real sentences, and each frame's phone."""
-    pytest.importorskip("librosa")
+    pytest.importorskip("soundfile")
     spectra, phones = [], []
     for path in sorted((data_dir / "arctic-slt" / "wav").iterdir())[:120]:
         spectrum = np.sqrt(mel_spectrogram(*read_audio(path), n_bands=20))

@@ -6,13 +6,17 @@ from pathlib import Path
 
 from skprim import plot
 from skprim.datasets import Corpus
+from skprim.io._outputs import check_outputs, result
 from skprim.recipes.phones._pipelines import paper_pipeline
 
 
 def save_figures(corpus: Corpus, folder: str | Path) -> list[Path]:
     """Fit the paper's primitives on the whole corpus, draw them, and return the files written."""
     steps, y, channels = paper_pipeline(corpus.rate), corpus.y, list(corpus.channels)
-    X = steps["preprocess"].fit_transform(corpus.segments())
+    files = ["atoms", "factorization", "error", "variance", "information"]
+    files += ["sensors"] if plot.SensorPathsDisplay.pair_channels(channels) else []
+    check_outputs(folder, [f"{name}.png" for name in files], inputs=())
+    X = steps["preprocess"].fit_transform(corpus.segments(), y)
     model = steps["primitives"].transformer.fit(X, y)
     activations = model.transform(X)
     rebuilt = model.inverse_transform(activations)
@@ -28,12 +32,11 @@ def save_figures(corpus: Corpus, folder: str | Path) -> list[Path]:
         ),
         "variance": lambda: plot.UnexplainedVarianceDisplay.from_predictions(X, rebuilt),
         "information": lambda: plot.InformationCurveDisplay.from_estimator(quantizer),
-    }
-    if plot.SensorPathsDisplay.pair_channels(channels):
-        drawings["sensors"] = lambda: plot.SensorPathsDisplay.from_estimator(
+        "sensors": lambda: plot.SensorPathsDisplay.from_estimator(
             model, channels, atom_names=names, recordings=corpus.trajectories
-        )
-    paths = [Path(folder, f"{name}.png") for name in drawings]
-    for path, draw in zip(paths, drawings.values(), strict=True):
-        draw().save(path)
-    return paths
+        ),
+    }
+    for name in files:
+        with result(folder, f"{name}.png") as path:
+            drawings[name]().save(path)
+    return [Path(folder, f"{name}.png") for name in files]

@@ -121,7 +121,7 @@ def _mfcc(train: _Side, test: _Side) -> list[Row]:
 
 def _trajectories(train: _Side, test: _Side) -> list[Row]:
     preprocess = paper_pipeline(train.rate)["preprocess"]
-    features = preprocess.fit_transform(train.X), preprocess.transform(test.X)
+    features = preprocess.fit_transform(train.X, train.y), preprocess.transform(test.X)
     return [_histogram_row("raw trajectories", *features, train, test)]
 
 
@@ -129,7 +129,8 @@ def _primitives(train: _Side, test: _Side, leak: bool, shuffle: bool = False) ->
     if shuffle:
         train, test = train.shuffled(), test.shuffled()
     steps = paper_pipeline(train.rate)
-    X, X_test = steps["preprocess"].fit_transform(train.X), steps["preprocess"].transform(test.X)
+    X = steps["preprocess"].fit_transform(train.X, train.y)
+    X_test = steps["preprocess"].transform(test.X)
     model = steps["primitives"].transformer.fit(X, train.y)
     name = "held out, shuffled labels" if shuffle else "primitives, paper recipe"
     row = _histogram_row(name, model.transform(X), model.transform(X_test), train, test)
@@ -219,7 +220,7 @@ def compare_systems(
         splits = [(data[train], data[held_out]) for train, held_out in folds]
         order = np.concatenate([held_out for _, held_out in folds]).argsort()
     else:
-        splits = [(data, _Side.of(_like(test, corpus)))]
+        splits = [(data, _Side.of(test._like(corpus)))]
         order = np.arange(len(splits[0][1].y))
     scored = scored_rows(corpus if test is None else test)
     audio = all(side.cepstra is not None for side in splits[0])
@@ -247,20 +248,3 @@ def _placed(predictions: np.ndarray, scored: np.ndarray) -> np.ndarray:
     placed = np.full(len(scored), None)
     placed[scored] = predictions
     return placed
-
-
-def _like(test: Corpus, train: Corpus) -> Corpus:
-    """Give the test corpus the training corpus's channels and rate."""
-    if test.kind != train.kind:
-        raise ValueError(
-            f"{train.source} holds {train.kind}, but {test.source} holds {test.kind}. "
-            "Train and test on the same kind of recording."
-        )
-    if test.channels != train.channels:
-        try:
-            test = test.select(train.channels)
-        except ValueError as error:
-            raise ValueError(
-                f"{test.source} lacks a channel that {train.source} has. {error}"
-            ) from None
-    return test if test.rate == train.rate else test.resample(train.rate)
