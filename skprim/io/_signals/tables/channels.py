@@ -106,7 +106,7 @@ def _clocks_and_counters(
         is_index = i == min(samples) and not name and any(table.names) and not np.any(x % 1)
         if i in text:
             continue
-        if _TIME.fullmatch(name) and (ticks or not x[0] > _LATEST):
+        if _TIME.fullmatch(name) and (ticks or not _LATEST < x[0] < np.inf):
             clocks[i] = ticks or 1.0
         elif (
             is_index or _TIME.fullmatch(name) or (_COUNTER.fullmatch(name) and is_counter(x, True))

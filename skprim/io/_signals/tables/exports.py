@@ -7,26 +7,24 @@ from itertools import accumulate
 from skprim.io._cells import is_number
 
 Row = tuple[int, list[str]]
+_DEEPLABCUT = ("individuals", "bodyparts", "coords")
 
 
 def plain_rows(rows: list[Row], section: str | None) -> list[Row]:
     """Return the rows, with one row of names, and a rate such as "100 Hz" below each."""
-    starts = [cells[0] if cells else "" for _, cells in rows[:6]]
+    starts = [cells[0] if cells else "" for _, cells in rows[:10]]
     if "bodyparts" in starts and "coords" in starts:
         end = starts.index("coords")
-        first = starts.index("individuals" if "individuals" in starts else "bodyparts")
-        levels = zip(*(cells[1:] for _, cells in rows[first : end + 1]), strict=False)
-        return [
-            (rows[end][0], ["", *("_".join(filter(None, x)) for x in levels)]),
-            *rows[end + 1 :],
-        ]
+        levels = [rows[starts.index(key)][1][1:] for key in _DEEPLABCUT if key in starts]
+        names = ["_".join(filter(None, parts)) for parts in zip(*levels, strict=False)]
+        return [(rows[end][0], ["", *names]), *rows[end + 1 :]]
     if "PathFileType" in starts and "Frame#" in starts[: len(rows) - 1]:
         at = starts.index("Frame#")
         (_, markers), (number, axes) = rows[at : at + 2]
         pairs = list(zip(filled_forward(markers, len(axes)), axes, strict=True))[2:]
         names = ["frame", "time", *(axis and f"{marker}_{axis[0]}" for marker, axis in pairs)]
         return [(number, [*names, ""]), *rows[at + 2 :]]
-    heads = [at for at, (_, cells) in enumerate(rows) if cells[1:2] == ["Sub Frame"] and at > 2]
+    heads = [at for at, (_, cells) in enumerate(rows) if "Sub Frame" in cells[:3] and at > 2]
     return _vicon_section(rows, heads, section) if heads else rows
 
 

@@ -18,7 +18,7 @@ from skprim.io._signals.tables.exports import Row, filled_forward, plain_rows
 
 _SAMPLE = 1000  # rows that show a table's layout
 _UNIT = re.compile(
-    r"[\d.,e+-]+ ?(Hz|s)|[(\[].*[)\]]|%|°|deg|rad|px|sec|[mcuµμnk]?(s|m|V|N|g|Hz)(/s\S*|\.?m+)?"
+    r"[\d.,e+-]+ ?(Hz|s)|[(\[].*[)\]]|[-%°]|a\.u\.|deg|rad|px|sec|[mcuµμnk]?(s|m|V|N|g|Hz)(/s\S*|\.?m+)?"
 )
 _SETTLE = "Give the line of the names as header= (--header), or False (no) if there are none."
 
@@ -47,18 +47,21 @@ def parse_table(
         rows = plain_rows(rows, section)
     width, first = _first_frame(rows)
     at = _names_row(rows, first, width) if header is None else _given_row(rows, width, header)
-    names, units = [""] * width, []
-    if at is not None:
-        names = _names(rows[: at + 1], width)
-        units = [row for row in rows[at + 1 : first] if any(map(is_word, row[1]))]
-    above = [n for n, cells in rows[:first] if any(map(is_word, cells))]
-    end = max([*above, 0 if at is None else rows[at][0]])
-    body, empty = _body([row for row in rows if row[0] > end], width, header is not None)
+    names = [""] * width if at is None else _names(rows[: at + 1], width)
+    start = 0 if at is None else at + 1
+    notes = [row for row in rows[start:first] if at is None or not any(map(is_number, row[1]))]
+    units = [row for row in notes if any(map(is_word, row[1]))]
+    skipped = {n for n, _ in units} | {
+        n for n, x in notes if units and n < units[-1][0] and not any(x)
+    }
+    body, empty = _body(
+        [row for row in rows[start:] if row[0] not in skipped], width, header is not None
+    )
     if at is None and header is None:
         _check_first_frame(body, is_comma_guessed=mark == "," and delimiter is None)
     return Table(
         names,
-        [[cells[i] for _, cells in units if i < len(cells)] for i in range(width)],
+        [[cells[i] for _, cells in units if at is not None and cells[i:]] for i in range(width)],
         list(zip(*(cells for _, cells in body), strict=False))[:width],
         [number for number, _ in body],
         empty,
@@ -101,8 +104,8 @@ def _first_frame(rows: list[Row]) -> tuple[int, int]:
     return width, next(
         at
         for at, (_, cells) in enumerate(rows)
-        if any(map(is_number, cells)) and not any(is_word(cells[i]) for i in numeric if cells[i:])
-        if len(cells) >= width or not any(map(is_word, cells))
+        if len(cells) >= width and any(map(is_number, cells))
+        if not any(is_word(cells[i]) for i in numeric)
     )
 
 
@@ -111,6 +114,10 @@ def _names_row(rows: list[Row], first: int, width: int) -> int | None:
     above = [at for at in range(first) if any(map(is_word, rows[at][1]))]
     while len(above) > 1 and all(_UNIT.fullmatch(x) for x in rows[above[-1]][1] if x):
         above.pop()
+    # Below a full row of names, a row of numbers and words is a frame with a fault.
+    plain = (at for at in above if len(rows[at][1]) == width and all(map(is_word, rows[at][1])))
+    if above[1:] and any(map(is_number, rows[above[-1]][1])):
+        above = above[: above.index(next(plain, above[-1])) + 1]
     if not above:
         cells = rows[first][1]  # pandas calls unnamed columns 0, 1, 2, beside a blank
         return first if cells[2:] and cells == ["", *map(str, range(width - 1))] else None
