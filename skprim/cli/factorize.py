@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ _LOSSES = ("frobenius", "kullback-leibler", "itakura-saito")
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("file", nargs="?", type=Path, help="trajectories or sound (default: simulated data)")
-    add("-o", "--output", type=Path, help="the .npz file (default: FILE's name, in this folder)")
+    add("-o", "--output", type=Path, help="the .npz file (default: a new one in this folder)")
     add("--plot", type=Path, metavar="DIR", help="draw the atoms and activations in this folder")
     add = parser.add_argument_group("model").add_argument
     add("-k", "--n-components", type=int, default=8, metavar="N", help="atoms (default: 8)")
@@ -29,8 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sparseness", type=float, help="fix Hoyer's sparseness, 0 to 1, instead of a penalty")
     add(
         "--scale",
-        choices=("range", "none"),
-        help="range maps each channel to [0, 1] (default: only if there are negative values)",
+        choices=("range", "floor", "none"),
+        help="range maps each channel to [0, 1]; floor subtracts its lowest value (default: floor "
+        "for channels that rest there, as spikes do, none for sound, and else range)",
     )
     add("--max-iter", type=int, metavar="N", help="the limit on iterations")
     add("--seed", type=int, default=0, help="default: 0")
@@ -40,83 +42,78 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from skprim.io import write_factorization
-    from skprim.io._files import check_writable
+    from skprim.io._files import check_writable, unused
+    from skprim.io._outputs import check_outputs
 
     if args.sparseness is not None and (args.alpha or args.loss not in (None, "frobenius")):
         raise ValueError(
             "--sparseness has the Frobenius loss and no penalty. Drop --loss, --alpha."
         )
-    output = args.output or (args.file and Path(f"{args.file.stem}.npz"))
-    if output and args.file and output.resolve() == args.file.resolve():
-        raise ValueError(f"{output} is the recording itself. Name another file with --output.")
-    signal, features = _frames(args)
-    if output:
-        check_writable(output)
+    if args.output and args.output.suffix.lower() != ".npz":
+        raise ValueError(f"The result is NumPy's format, which {args.output} is not. Name a .npz.")
+    signal = _frames(args)
+    if args.output or args.file:
+        check_writable(args.output or "result.npz")
     if args.plot:
         from skprim._utils.optional import require
 
         require("matplotlib", "plot")
-    rate = f"{signal.rate:g} Hz" if signal.rate else "no fixed rate"
-    n_frames, n_channels = signal.data.shape
-    print(f"{args.file or 'simulated data'}: {n_frames:,} frames, {n_channels} {features}, {rate}")
-    result = _factorize(signal, features, args)
-    if output:
-        write_factorization(output, result)
+        check_outputs(args.plot, ["atoms.png", "factorization.png"], [])
+    result = _factorize(signal, args)
+    if args.output or args.file:
+        default = args.file and unused(Path(f"{args.file.stem}.npz"))
+        with nullcontext(args.output) if args.output else default as output:
+            write_factorization(output, result)
         print(f"wrote {output}")
     if args.plot:
         _plot(result, signal.data, args.plot)
 
 
-def _frames(args: argparse.Namespace) -> tuple[Signal, str]:
-    """Return the frames to factorise, and what their columns are."""
-    from dataclasses import replace
-
+def _frames(args: argparse.Namespace) -> Signal:
     from skprim.datasets import make_planted_sequences
-    from skprim.features.audio import FRAME_RATE, mel_spectrogram
-    from skprim.io import Signal, read_signal
-    from skprim.io._files import naming
-    from skprim.io._signals.audio import mono
-    from skprim.io._signals.signal import check_values, numbered
+    from skprim.io._factorization.frames import read_frames
+    from skprim.io._signals.signal import Signal, numbered
 
-    if args.file is None:
-        X = make_planted_sequences(1, 1000, noise=0.05, random_state=args.seed)[0][0]
-        return Signal(X, 100.0, numbered(X.shape[1])), "channels"
-    signal = read_signal(args.file, **signal_options(args)).select()
-    with naming(args.file):
-        check_values(signal)
-        if not signal.is_sound:
-            return signal, "channels"
-        bands = mel_spectrogram(*mono(signal, None))
-    names = tuple(f"mel{band}" for band in range(bands.shape[1]))
-    return replace(signal, data=bands, rate=float(FRAME_RATE), channels=names), "mel bands"
+    if args.file is not None:
+        return read_frames(args.file, signal_options(args))
+    X = make_planted_sequences(1, 1000, noise=0.05, random_state=args.seed)[0][0]
+    return Signal(X, 100.0, numbered(X.shape[1]))
 
 
-def _factorize(signal: Signal, features: str, args: argparse.Namespace) -> Factorization:
+def _factorize(signal: Signal, args: argparse.Namespace) -> Factorization:
     import numpy as np
 
     from skprim.io import Factorization
+    from skprim.io._factorization import frames, scaling
+    from skprim.metrics import variance_explained
 
-    data = signal.data
-    low, high = np.fmin.reduce(data).astype(float), np.fmax.reduce(data).astype(float)
-    offset, scale = np.zeros_like(low), np.ones_like(low)
-    if args.scale == "none" and np.any(low < 0):
+    features = frames.MEL if signal.is_sound else frames.CHANNELS
+    rate = f"{signal.rate:g} Hz" if signal.rate else "no stated rate"
+    n_frames, n_channels = signal.data.shape
+    print(f"{args.file or 'simulated data'}: {n_frames:,} frames, {n_channels} {features}, {rate}")
+    is_spectrum = signal.is_sound or args.loss == "itakura-saito"
+    kind = args.scale or ("none" if is_spectrum else scaling.choose_scaling([signal.data]))
+    if args.loss == "itakura-saito" and (kind != "none" or np.any(signal.data < 0)):
+        raise ValueError(
+            "The Itakura-Saito loss compares ratios, so it needs positive values with a true "
+            "zero, such as spectra, and no --scale. Use --loss frobenius."
+        )
+    if kind == "none" and np.any(signal.data < 0):
         raise ValueError(f"{args.file} has negative values. Use --scale range.")
-    if args.scale == "range" or np.any(low < 0):
-        offset, scale = np.nan_to_num(low), np.where(high > low, high - low, 1)
-        data = ((data - offset) / scale).astype(np.float32)
-        print("each channel is scaled to [0, 1]")
+    data = scaling.without_wild_values(signal.data, kind)
+    offset, scale = scaling.offset_and_scale([data], kind, signal.rate)
     if np.isnan(data).any():
-        print(f"{np.isnan(data).mean():.1%} of the values are missing, and left out of the fit")
+        print(f"{np.isnan(data).mean():.1%} of the values are missing or wild, and left out")
     model = _model(args, signal.is_sound)
-    activations = model.fit_transform(data)
-    peak = float(np.nanmax(data)) or 1.0
-    residual = (data - model.inverse_transform(activations)) / peak
-    error = np.sqrt(np.nansum(residual**2) / (np.nansum((data / peak) ** 2) or 1))
+    activations = model.fit_transform(((data - offset) / scale).astype(np.float32))
+    explained = variance_explained(data - offset, model.inverse_transform(activations) * scale)
     print(
         f"{args.n_components} atoms of {args.n_lags} frames, {model.n_iter_} iterations: "
-        f"relative error {error:.1%}, {np.mean(activations > 0):.1%} of activations non-zero"
+        f"{explained:.1%} of the variance explained, "
+        f"{np.mean(activations > 0):.1%} of activations non-zero"
     )
     settings = model.get_params() | {"estimator": type(model).__name__, "features": features}
+    settings |= {"scaling": kind, "reading": signal_options(args)}
     atoms = model.components_
     return Factorization(atoms, activations, signal.channels, signal.rate, offset, scale, settings)
 
@@ -138,10 +135,13 @@ def _model(args: argparse.Namespace, is_sound: bool) -> Any:
 
 
 def _plot(result: Factorization, data: np.ndarray, folder: Path) -> None:
+    from skprim.io import _outputs
     from skprim.plot import AtomsDisplay, FactorizationDisplay
 
     axes: dict[str, Any] = {"feature_names": result.channels, "frame_rate": result.rate}
-    AtomsDisplay(result.atoms, **axes).plot().save(folder / "atoms.png")
+    with _outputs.result(folder, "atoms.png") as path:
+        AtomsDisplay(result.atoms, **axes).plot().save(path)
     display = FactorizationDisplay(result.normalize(data), result.atoms, result.activations, **axes)
-    display.plot().save(folder / "factorization.png")
+    with _outputs.result(folder, "factorization.png") as path:
+        display.plot().save(path)
     print(f"wrote atoms.png and factorization.png to {folder}")

@@ -3,7 +3,8 @@
 A file that cannot be understood raises a ``ValueError`` that starts with its path.
 """
 
-from skprim.io._factorization import Factorization, read_factorization, write_factorization
+from skprim.io._factorization.file import read_factorization, write_factorization
+from skprim.io._factorization.result import Factorization
 from skprim.io._files import find_files
 from skprim.io._formats import LABEL_SUFFIXES, TRAJECTORY_SUFFIXES, read_labels, read_signal
 from skprim.io._labels.labels import Labels

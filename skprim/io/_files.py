@@ -5,10 +5,11 @@ from __future__ import annotations
 import codecs
 import csv
 import io
+import itertools
 import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from skprim._core.typing import PathLike
@@ -123,3 +124,19 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[obj
 def _inert(cell: object) -> object:
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS)
     return f"'{cell}" if is_formula else cell
+
+
+@contextmanager
+def unused(path: Path) -> Iterator[Path]:
+    """Reserve `path`, or else the first free one of name-2, name-3..., for a file or folder."""
+    for number in itertools.count(1):
+        free = path.with_stem(f"{path.stem}-{number}") if number > 1 else path
+        with suppress(FileExistsError):
+            free.open("x").close() if path.suffix else free.mkdir()
+            break
+    try:
+        yield free
+    except BaseException:
+        with suppress(OSError):
+            free.unlink() if path.suffix else free.rmdir()
+        raise

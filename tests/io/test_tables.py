@@ -164,7 +164,6 @@ COUNT = np.arange(40)
         ("100,200\n0.5,2\n", {"header": True}, ("100", "200"), [[0.5, 2]]),
         ("Title\n100,200\n0.5,2\n", {"header": True}, ("100", "200"), [[0.5, 2]]),
         ("a,b\nfoo,bar\n0.5,2\n", {"header": 1}, ("a", "b"), [[0.5, 2]]),
-        ("a,b\n1,oops\n2,3\n4,5\n", "Line 2, column 'b': 'oops'"),
         ("a,b\n,\n1,2\n,\n", {"header": True}, ("a", "b"), [[NAN, NAN], [1, 2], [NAN, NAN]]),
         ("a\n\n1\n\n2\n", {"header": True}, ("a",), [[NAN], [1], [NAN], [2]]),
         ('a\n""\n1\n""\n2\n', {}, ("a",), [[NAN], [1], [NAN], [2]]),

@@ -116,7 +116,7 @@ def _load_mat(path: Path) -> dict[str, Any]:
 
 def _numbers(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     """Return the numeric variables, and the numeric fields of structs as ``struct.field``."""
-    found = {}
+    found: dict[str, Any] = {}
     for name, value in variables.items():
         if isinstance(value, dict):
             found |= _numbers(value, f"{prefix}{name}.")

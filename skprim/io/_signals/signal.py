@@ -81,6 +81,19 @@ class Signal:
         data = resample(data, own_rate, rate)[: int((len(data) - 1) * rate / own_rate + 1 + 1e-6)]
         return replace(self, data=data.astype(self.data.dtype), rate=rate, times=None)
 
+    def matched(self, channels: tuple[str, ...], rate: float | None) -> Signal:
+        """Take another recording's channels and rate. Unnamed channels are matched by position."""
+        signal, has_all = self, set(channels) < set(self.channels)
+        is_unnamed = numbered(len(channels)) == channels
+        if not is_unnamed and (has_all or numbered(len(self.channels)) != self.channels):
+            signal = self.select(channels) if channels != self.channels else self
+        if len(signal.channels) != len(channels):
+            raise ValueError(
+                f"It has {len(signal.channels)} channels, not these {len(channels)}: "
+                f"{', '.join(channels)}. Pass recordings with the same channels."
+            )
+        return replace(signal if rate is None else signal.interpolate(rate), channels=channels)
+
 
 def numbered(n_channels: int) -> tuple[str, ...]:
     """Return the names of channels that have none."""

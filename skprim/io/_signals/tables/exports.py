@@ -30,7 +30,12 @@ def plain_rows(rows: list[Row], section: str | None) -> list[Row]:
 
 def filled_forward(cells: list[str], width: int) -> list[str]:
     """Repeat each heading over the blank cells after it."""
-    return list(accumulate((cells + [""] * width)[:width], lambda left, cell: cell or left))
+    padded = (cells + [""] * width)[:width]
+    return [*accumulate(padded, _last_filled)]
+
+
+def _last_filled(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _vicon_section(rows: list[Row], heads: list[int], section: str | None) -> list[Row]:

@@ -18,7 +18,8 @@ from skprim.io._signals.tables.exports import Row, filled_forward, plain_rows
 
 _SAMPLE = 1000  # rows that show a table's layout
 _UNIT = re.compile(
-    r"[\d.,e+-]+ ?(Hz|s)|[(\[].*[)\]]|[-%°]|a\.u\.|deg|rad|px|sec|[mcuµμnk]?(s|m|V|N|g|Hz)(/s\S*|\.?m+)?"
+    r"[\d.,e+-]+ ?(Hz|s)|[(\[].*[)\]]|[-%°]|a\.u\."
+    r"|deg|rad|px|sec|[mcuµμnk]?(s|m|V|N|g|Hz)(/s\S*|\.?m+)?"
 )
 _SETTLE = "Give the line of the names as header= (--header), or False (no) if there are none."
 

@@ -4,61 +4,16 @@ from __future__ import annotations
 
 import json
 import zipfile
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from skprim._core.typing import PathLike
 from skprim._utils.limits import check_memory
-from skprim.io._files import PathLike, naming, parsing, replacing
-
-if TYPE_CHECKING:
-    from skprim.decomposition import ConvolutiveCoder
+from skprim.io._factorization.result import Factorization
+from skprim.io._files import naming, parsing, replacing
 
 FORMAT_VERSION = 1
-
-
-@dataclass(frozen=True, eq=False)
-class Factorization:
-    """Atoms and activations of a recording, and what it takes to use them again.
-
-    Attributes
-    ----------
-    atoms : ndarray of shape (n_components, n_lags, n_channels)
-    activations : ndarray of shape (n_frames, n_components)
-    channels : tuple of str
-    rate : float or None
-        Frames per second.
-    offset, scale : ndarray of shape (n_channels,)
-        The atoms describe ``(data - offset) / scale``.
-    settings : dict
-        The factoriser's parameters, `beta_loss`, `alpha` and `anchor` among them.
-    """
-
-    atoms: np.ndarray
-    activations: np.ndarray
-    channels: tuple[str, ...]
-    rate: float | None
-    offset: np.ndarray
-    scale: np.ndarray
-    settings: dict[str, Any]
-
-    def normalize(self, data: np.ndarray) -> np.ndarray:
-        """Scale frames as the factorised ones were. Values below their range become zero."""
-        if np.ndim(data) != 2 or np.shape(data)[1] != len(self.channels):
-            raise ValueError(
-                f"The data have shape {np.shape(data)}. Pass frames of the "
-                f"{len(self.channels)} channels {', '.join(self.channels)}."
-            )
-        return np.maximum((data - self.offset) / self.scale, 0)
-
-    def coder(self, **params: Any) -> ConvolutiveCoder:
-        """Return a `ConvolutiveCoder` with these atoms and settings; `params` override them."""
-        from skprim.decomposition import ConvolutiveCoder
-
-        shared = self.settings.keys() & {"beta_loss", "alpha", "anchor"}
-        return ConvolutiveCoder(self.atoms, **{key: self.settings[key] for key in shared} | params)
 
 
 def write_factorization(path: PathLike, result: Factorization) -> None:

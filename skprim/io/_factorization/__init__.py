@@ -1,0 +1,1 @@
+"""A stored factorisation: its frames, their scaling, and the file."""
