@@ -6,17 +6,14 @@ A file that cannot be understood raises a ``ValueError`` that starts with its pa
 from skprim.io._factorization.file import read_factorization, write_factorization
 from skprim.io._factorization.result import Factorization
 from skprim.io._files import find_files
-from skprim.io._formats import LABEL_SUFFIXES, TRAJECTORY_SUFFIXES, read_labels, read_signal
+from skprim.io._formats import read_labels, read_signal
 from skprim.io._labels.labels import Labels
 from skprim.io._labels.textgrid import write_textgrid
-from skprim.io._signals.audio import AUDIO_SUFFIXES, read_audio
+from skprim.io._signals.audio import read_audio
 from skprim.io._signals.signal import Signal
 from skprim.io._signals.ts import read_ts
 
 __all__ = [
-    "AUDIO_SUFFIXES",
-    "LABEL_SUFFIXES",
-    "TRAJECTORY_SUFFIXES",
     "Factorization",
     "Labels",
     "Signal",

@@ -25,6 +25,7 @@ from skprim.io._signals.tables.layout import parse_table
 _TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".mot", ".sto", ".trc"})
 TRAJECTORY_SUFFIXES = _TABLE_SUFFIXES | {".ema", ".est", ".pos", ".mat", ".npy"}
 LABEL_SUFFIXES = frozenset({".lab", ".phn", ".align", ".textgrid"})
+_TIME_AXIS = NONE | Rule("0 or 1", lambda v: v in (0, 1))
 _HEADER = NONE | FLAG | Rule("a line number from 1", count().allows)
 _DELIMITER = NONE | Rule("one character", lambda v: isinstance(v, str) and len(v) == 1)
 
@@ -78,8 +79,7 @@ def read_signal(
     >>> signal.rate, signal.channels, signal.data.tolist()
     (250.0, ('upper', 'lower'), [[1.5, 2.0], [1.25, nan]])
     """
-    if time_axis not in (None, 0, 1):
-        raise ValueError(f"time_axis must be None, 0 or 1, got {time_axis!r}.")
+    _TIME_AXIS.check(time_axis, "time_axis")
     _HEADER.check(header, "header"), _DELIMITER.check(delimiter, "delimiter")
     path = Path(path)
     # Damaged floats can be signalling NaNs, which numpy reports whenever they are converted.

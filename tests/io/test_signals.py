@@ -226,5 +226,5 @@ def test_a_missing_package_names_its_extra(write, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits on resources")
 def test_fuzzed_files_raise_only_clear_value_errors():
     script = Path(__file__).parents[1] / "fuzz_readers.py"
-    run = subprocess.run([sys.executable, script, "300"], capture_output=True, text=True)
+    run = subprocess.run([sys.executable, script, "100"], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

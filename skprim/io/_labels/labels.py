@@ -31,6 +31,10 @@ class Labels:
     may_overlap : bool, default=False
         Whether a row may start before the last has ended, as TIMIT's words that share a phone do.
 
+    See Also
+    --------
+    read_labels, write_textgrid : Read them from a file, and write them for Praat.
+
     Examples
     --------
     >>> from skprim.io import Labels

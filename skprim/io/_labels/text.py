@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim.io._cells import is_comment
+from skprim.io._cells import is_comment, to_float
 from skprim.io._files import read_lines
 from skprim.io._labels.htk import htk_labels
 from skprim.io._labels.labels import Labels
@@ -29,7 +29,7 @@ def read_label_rows(path: Path, sample_rate: float | None) -> Labels:
     if marker is not None and path.suffix.lower() == ".lab":
         return _esps_labels(lines[:marker], lines[marker + 1 :])
     rows = _checked([(number, _cells(line)) for number, line in lines if not is_comment(line)])
-    times = np.array([[_time(cell) for cell in cells[:2]] for _, cells in rows]).reshape(-1, 2)
+    times = np.array([[to_float(cell) for cell in cells[:2]] for _, cells in rows]).reshape(-1, 2)
     places = [f"line {number}" for number, _ in rows]
     if path.suffix.lower() != ".lab":
         _check_whole_numbers(rows)
@@ -64,10 +64,6 @@ def _cells(line: str) -> list[str]:
     return [word for cell in cells for word in cell.split()]
 
 
-def _time(cell: str) -> float:
-    return float(cell.replace(",", "."))
-
-
 def _checked(rows: list[Row], layout: str = "start, end, label") -> list[Row]:
     """Drop a title and column names, and check all other rows."""
     first = next((i for i, (_, cells) in enumerate(rows) if _starts_the_rows(cells)), 0)
@@ -88,7 +84,7 @@ def _starts_the_rows(cells: list[str]) -> bool:
 
 def _check_whole_numbers(rows: list[Row]) -> None:
     for number, cells in rows:
-        if any(_time(cell) % 1 or re.search(r"[1-9]\d*[.,]000$", cell) for cell in cells[:2]):
+        if any(to_float(cell) % 1 or re.search(r"[1-9]\d*[.,]000$", cell) for cell in cells[:2]):
             raise ValueError(
                 f"Line {number} has the times {cells[0]} and {cells[1]}, but this format counts "
                 "whole samples. Write plain integers, or rename a file in seconds to .lab."
@@ -112,6 +108,6 @@ def _esps_labels(header: list[tuple[int, str]], lines: list[tuple[int, str]]) ->
                 f"Line {number} has {cells[1]} where ESPS labels have a colour. If the rows are "
                 "'start, end, label', delete the line '#'."
             )
-    ends = [_time(cells[0]) for _, cells in rows]
+    ends = [to_float(cells[0]) for _, cells in rows]
     times = np.array([[0, *ends][:-1], ends]).T
     return Labels(times, names, [f"line {number}" for number, _ in rows])

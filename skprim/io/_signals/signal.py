@@ -36,6 +36,10 @@ class Signal:
     is_sound : bool
         Whether the frames are the samples of a sound file.
 
+    See Also
+    --------
+    read_signal : Reads one from a file.
+
     Examples
     --------
     >>> import numpy as np

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skprim.io._files import PathLike, naming, read_lines
+from skprim._core.typing import PathLike
+from skprim.io._files import naming, read_lines
 
 
 def read_ts(path: PathLike) -> tuple[list[np.ndarray], np.ndarray]:
