@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pytest
 import recordings as make
@@ -8,7 +6,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.io import savemat
 
 from skprim._utils.resampling import resample
-from skprim.cli import main
 from skprim.datasets import load_corpus, make_articulatory_corpus
 
 RNG = np.random.default_rng(0)
@@ -157,18 +154,101 @@ def test_missing_and_empty_folders(tmp_path):
         load_corpus(tmp_path)
 
 
-def test_every_label_format_gives_identical_predictions(tmp_path, capsys):
-    corpus, outputs = make_articulatory_corpus(6, n_syllables=6, random_state=0), set()
-    for form, suffix in make.LABEL_FORMATS.items():
-        for i, (x, labels) in enumerate(zip(corpus.trajectories, corpus.labels, strict=True)):
-            folder = tmp_path / form / ("train" if i < 5 else "test")
-            folder.mkdir(parents=True, exist_ok=True)
-            rows = list(zip(*labels.times.T.tolist(), labels.names.tolist(), strict=True))
-            (folder / f"{i}.ema").write_bytes(make.est_bytes(x))
-            (folder / f"{i}{suffix}").write_text(make.label_text(form, rows))
-        folders = [str(tmp_path / form / "train"), "--test", str(tmp_path / form / "test")]
-        assert main(["phones", *folders, "--recipe", "best", "--jobs", "1", "--json"]) == 0
-        outputs.add(tuple(json.loads(capsys.readouterr().out)["predictions"]["5"]))
-    (predictions,) = outputs
-    assert len(predictions) == len(corpus.labels[5])
-    assert len(set(predictions)) > 3
+def test_every_label_format_gives_identical_samples(load):
+    corpus = make_articulatory_corpus(1, n_syllables=30, random_state=0)
+    labels, ema = corpus.labels[0], make.est_bytes(corpus.trajectories[0])
+    rows = list(zip(*labels.times.T.tolist(), labels.names.tolist(), strict=True))
+    files = {}
+    for i, (form, suffix) in enumerate(make.LABEL_FORMATS.items()):
+        files |= {f"{i}.ema": ema, f"{i}{suffix}": make.label_text(form, rows)}
+    loaded, n_formats = load(files), len(make.LABEL_FORMATS)
+    assert_array_equal(loaded.segments().bounds, np.tile(corpus.segments().bounds, (n_formats, 1)))
+    assert_array_equal(loaded.y, np.tile(corpus.y, n_formats))
+
+
+def test_resampling_does_not_alias(load):
+    hum = np.sin(2 * np.pi * 95 * np.arange(500) / 500)[:, None]
+    corpus = load({"a.ema": make.est_bytes(hum), "a.lab": LAB}).resample(100)
+    assert abs(corpus.trajectories[0][20:-20]).max() < 0.01
+
+
+def test_header_and_delimiter_reach_the_reader(load):
+    table = "100;200\n" + "".join(f"{a:.3f};{b:.3f}\n" for a, b in TRACK[:, :2])
+    corpus = load({"a.csv": table, "a.lab": LAB}, rate=500, header=True, delimiter=";")
+    assert (corpus.channels, corpus.trajectories[0].shape) == (("100", "200"), (500, 2))
+
+
+def test_transcripts_beside_an_aligners_output_are_no_labels(load):
+    form = next(form for form, suffix in make.LABEL_FORMATS.items() if suffix == ".TextGrid")
+    files = {}
+    for who in ("anna", "ben"):
+        files |= {f"corpus/{who}/u.wav": WAV, f"corpus/{who}/u.lab": "2 apples, 3 pears\n"}
+        files[f"aligned/{who}/u.TextGrid"] = make.label_text(form)
+    assert load(files).names == ["anna/u", "ben/u"]
+    with pytest.raises(ValueError, match=r"u\.lab holds no times"):
+        load({}, exclude="*.TextGrid")
+
+
+def test_sessions_may_name_their_folders_for_a_microphone(load):
+    kinds = {"wav_headMic/1.wav": WAV, "phn_headMic/1.lab": LAB, "pos/1.ema": EMA}
+    files = {f"S{i}/{name}": contents for i in (1, 2) for name, contents in kinds.items()}
+    assert load(files).names == ["S1/1", "S2/1"]
+    with pytest.raises(ValueError, match=r"--exclude '\*/wav_headMic/\*'"):
+        load({f"S{i}/wav_arrayMic/1.wav": WAV for i in (1, 2)})
+    assert load({}, exclude="*/wav_headMic/*").names == ["S1/1", "S2/1"]
+
+
+def test_a_second_folder_of_trajectories_never_costs_them_all(load):
+    raw = make.est_bytes(TRACK + 1, names=NAMES)
+    corpus = load({"pos/1.ema": EMA, "rawpos/1.ema": raw, "wav/1.wav": WAV, "phn/1.lab": LAB})
+    assert_array_equal(corpus.trajectories, [TRACK])
+    assert "ignored: rawpos/1.ema" in corpus.report
+    with pytest.raises(ValueError, match=r"--exclude '\*/smoothed/\*'"):
+        load({"smoothed/1.ema": raw, "filtered/1.ema": EMA}, exclude="*pos/*")
+    assert_array_equal(load({}, exclude=["*/smoothed/*", "*pos/*"]).trajectories, [TRACK])
+
+
+CLIPS = {f"{word}/{word}_{who}.wav": WAV for word in ("au", "no") for who in ("x_1", "y_1")}
+
+
+@pytest.mark.parametrize(
+    ("labels", "table"),
+    [
+        ("folder", None),
+        ("{label}_*", None),
+        ("{label}_?_1.wav", None),
+        ("t.csv", "au_x_1,au\nau/au_y_1.wav,au\n\nno_x_1.wav,no\nno\\no_y_1,no\n"),
+        ("t.csv", "\ufeffLabel;File\r\nau;au_x_1\r\nau;au_y_1\r\nno;no_x_1\r\nno;no_y_1\r\n"),
+        ("t.csv", "filename,fold,category\nau_x_1,1,au\nau_y_1,2,au\nno_x_1,1,no\nno_y_1,2,no"),
+    ],
+)
+def test_one_label_per_file(load, tmp_path, labels, table):
+    labels = tmp_path / "my corpus" / labels if table else labels
+    corpus = load(CLIPS | ({"t.csv": table} if table else {}), labels=labels)
+    assert corpus.y.tolist() == ["au", "au", "no", "no"]
+    assert corpus.segments().bounds.tolist() == [[0, 100]] * 4
+
+
+def test_classes_may_repeat_a_name(load):
+    corpus = load({f"{word}/1.ema": EMA for word in ("neg", "pos", "mat")}, labels="folder")
+    assert corpus.names == ["mat/1", "neg/1", "pos/1"]
+    assert corpus.y.tolist() == ["mat", "neg", "pos"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "table", "message"),
+    [
+        ("folder", "", r"c\.wav is in no subfolder"),
+        ("{label}_*", "", "does not fit the pattern"),
+        ("none.csv", "", "which is no file"),
+        ("t.csv", "c,x\n1,y\n", "Line 2 could name"),
+        ("t.csv", "c,x\nc.wav,y\n", "Line 2 gives .* a second label"),
+        ("t.csv", "c,x\na/1,y\nb/1,\n", r"1\.wav has no label in"),
+        ("t.csv", "c,x,y\n", "two columns"),
+    ],
+)
+def test_a_clip_without_one_clear_label_is_named(load, tmp_path, labels, table, message):
+    (tmp_path / "t.csv").write_text(table)
+    with pytest.raises(ValueError, match=message):
+        files = dict.fromkeys(["a/1.wav", "b/1.wav", "c.wav"], WAV)
+        load(files, labels=tmp_path / labels if "csv" in labels else labels)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property, partial, reduce
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ import numpy as np
 
 from skprim._core.typing import PathLike
 from skprim._utils.optional import require
-from skprim._utils.resampling import resample
+from skprim._utils.resampling import REACH, resample
 from skprim.io._files import naming, parsing
 from skprim.io._signals.arrays import read_mview_audio
 from skprim.io._signals.signal import (
@@ -128,7 +130,21 @@ def read_audio(path: PathLike, *, rate: float | None = None) -> tuple[np.ndarray
         target = sound.rate if rate is None else round(check_rate(rate))
         if not 1 <= target <= _HIGHEST_RATE:
             raise ValueError(f"Audio cannot go from {sound.rate} to {target} Hz. Check the rates.")
-        return resample(_joined(sound.blocks(), sound.n_samples), sound.rate, target), target
+        n_samples = math.ceil(sound.n_samples * target / sound.rate) + 1
+        return _joined(_resampled(sound.blocks(), sound.rate, target), n_samples), target
+
+
+def _resampled(blocks: Iterator[np.ndarray], rate: int, target: int) -> Iterator[np.ndarray]:
+    """Resample stretches that overlap by the filter's reach, and start on a sample of each rate."""
+    down, up = Fraction(rate, target).as_integer_ratio()
+    margin = down * math.ceil((REACH + 1) * max(down / up, 1) / down)
+    held, lead = np.empty(0, np.float32), 0
+    for block in blocks:
+        held = np.concatenate([held, block])
+        if (end := (len(held) - margin) // down * down) > margin:
+            yield resample(held, rate, target)[lead * up // down : end * up // down]
+            held, lead = held[end - margin :], margin
+    yield resample(held, rate, target)[lead * up // down :]
 
 
 def mono(signal: Signal, rate: None) -> tuple[np.ndarray, int]:
