@@ -2,23 +2,19 @@
 
 from __future__ import annotations
 
-import pickle
 from typing import Any, ClassVar, Self
 
 from sklearn import get_config
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
-from sklearn.utils.validation import check_is_fitted, check_memory
+from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
 from skprim._core.typing import Frames, Targets
+from skprim._utils.cache import remembered
 from skprim._utils.checks import ESTIMATOR, Rules
 from skprim.features._splits import SplitWatcher
-
-
-def _transform(transformer: Any, X: Frames) -> Any:
-    return transformer.transform(X)
 
 
 class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
@@ -76,11 +72,8 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
     def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
         self._warn_of_split(X)
-        if self.memory is None:
-            return self.transformer_.transform(X)
-        # Pickling changes a model's hash, and the pipeline's cache may have pickled this one.
-        model = pickle.loads(pickle.dumps(self.transformer_))
-        return check_memory(self.memory).cache(_transform)(model, X)
+        model = self.transformer_
+        return remembered(self.memory, model, X, lambda: model.transform(X))
 
     def get_metadata_routing(self) -> MetadataRouter:
         """Pass on to the transformer's `fit` whatever it asks for."""
