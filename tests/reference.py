@@ -37,3 +37,11 @@ def divergence(X, model, beta):
 def hoyer_sparseness(H):
     root = np.sqrt(len(H))
     return (root - H.sum(axis=0) / np.linalg.norm(H, axis=0)) / (root - 1)
+
+
+def best_cosines(planted, found):
+    n_lags = planted.shape[1]
+    planted = planted / np.linalg.norm(planted, axis=(1, 2), keepdims=True)
+    padded = np.pad(found, [(0, 0), (n_lags, n_lags), (0, 0)])
+    shifts = [padded[:, s : s + n_lags] for s in range(2 * n_lags)]
+    return np.einsum("ktf,sltf->ksl", planted, shifts).max(axis=(1, 2))

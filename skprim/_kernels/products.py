@@ -161,21 +161,3 @@ def add_sparse_windows(H: np.ndarray, frames: np.ndarray, sums: np.ndarray) -> N
         for i in range(list_nonzero(H, row, found)):
             k = found[i]
             axpy(H[row, k], frames, row * frames.shape[1], sums, k * size, size)
-
-
-@kernel
-def correlate_few(frames: np.ndarray, atoms: np.ndarray, out: np.ndarray) -> None:
-    """Each window's inner product with each atom, where the atoms are too few to fill a vector."""
-    size = atoms.shape[1]
-    for row in range(len(out)):
-        for k in range(len(atoms)):
-            out[row, k] = dot(atoms, k * size, frames, row * frames.shape[1], size)
-
-
-@kernel
-def add_products(A: np.ndarray, B: np.ndarray, C: np.ndarray) -> None:
-    """``C[i] += A[i] @ B[i]`` for each `i`."""
-    _, n_rows, depth = A.shape
-    width = B.shape[2]
-    for i in range(len(A)):
-        add_product(A[i], depth, np.intp(1), B[i], width, C[i], width, (n_rows, depth, width))

@@ -6,7 +6,7 @@ import numpy as np
 
 from skprim._kernels import kernel
 from skprim._kernels.blocks import SHIFT, START, STOP
-from skprim._kernels.products import axpy, list_nonzero
+from skprim._kernels.products import axpy
 from skprim._kernels.simd import lanes, load_first, splat, store_first
 
 
@@ -68,29 +68,6 @@ def multiply_rows(
             h[j] = value if value > tiny else zero
         gains[i] = exponent * gain
     return gains
-
-
-@kernel
-def add_sparse_gram(H: np.ndarray, first: int, last: int, n_lags: int, gram: np.ndarray) -> None:
-    """``gram[k, t * n_atoms + l] += H[n, k] * H[n + t, l]`` for `n` in [first, last)."""
-    n_atoms, found = H.shape[1], np.empty(H.shape[1] + 1, np.intp)
-    places, values = np.empty(H.size, np.intp), np.empty(H.size, H.dtype)
-    ends = np.zeros(len(H) + 1, np.intp)
-    for row in range(len(H)):
-        count = list_nonzero(H, row, found)
-        for i in range(count):
-            places[ends[row] + i], values[ends[row] + i] = (
-                row * n_atoms + found[i],
-                H[row, found[i]],
-            )
-        ends[row + 1] = ends[row] + count
-    for row in range(first, last):
-        origin, near = row * n_atoms, slice(ends[row], ends[min(row + n_lags, len(H))])
-        near_places, near_values = places[near], values[near]
-        for i in range(ends[row + 1] - ends[row]):
-            k, value = np.uintp(near_places[i] - origin), near_values[i]
-            for j in range(len(near_places)):
-                gram[k, np.uintp(near_places[j] - origin)] += value * near_values[j]
 
 
 @kernel

@@ -34,7 +34,7 @@ def update_activations(
     sequence's objective before the round, and by how much the round lowers it.
     """
     layout = problem.layout
-    if problem.objective.multiplicative:
+    if problem.method.activations == "multiplicative":
         blocks = layout.blocks if active is None else layout.select(active)
         # The textbook update starts everywhere from the same values, so save those that a piece
         # reads and another writes.

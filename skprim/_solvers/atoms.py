@@ -5,14 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from skprim._kernels.simd import aligned_zeros
-from skprim._kernels.updates import add_sparse_gram, column_moments, descend_atoms
+from skprim._kernels.updates import column_moments, descend_atoms
 from skprim._solvers import losses
 from skprim._solvers.blocks import frame_buffer
-from skprim._solvers.convolution import SPARSE, density
 from skprim._solvers.problem import Problem
 from skprim._solvers.survey import Local, Sums, Survey
-
-_GRAM_VALUES = 2**25
 
 
 class Descent(Sums):
@@ -36,7 +33,8 @@ class GramStep(Descent):
     curvature from above: steps never raise the loss, and stop at the true optimum.
     """
 
-    n_repeats = 1
+    def __init__(self, problem: Problem) -> None:
+        self.n_repeats = 1
 
     def second_width(self, shape: tuple[int, ...]) -> int:
         return shape[0] * shape[1]
@@ -44,11 +42,7 @@ class GramStep(Descent):
     def add(
         self, problem: Problem, local: Local, first: np.ndarray, second: np.ndarray
     ) -> np.ndarray:
-        block = local.block
-        if density(local.H) < SPARSE / 4:
-            add_sparse_gram(local.H, block.owned.start, block.owned.stop, block.n_lags, second)
-        else:
-            local.add_window_sums(local.H, second)
+        local.add_window_sums(local.H, second)
         return super().add(problem, local, first, second)
 
     def step(self, problem: Problem, atoms: np.ndarray, survey: Survey, n_fixed: int) -> np.ndarray:
@@ -81,8 +75,9 @@ class GramStep(Descent):
 class MultiplicativeStep(Sums):
     """A multiplicative update. The sums are the gradient's negative and positive parts."""
 
-    def __init__(self, n_repeats: int) -> None:
-        self.n_repeats = n_repeats
+    def __init__(self, problem: Problem) -> None:
+        # One multiplicative step would not keep up with coordinate descent on the activations.
+        self.n_repeats = 1 if problem.objective.multiplicative else 2
 
     def second_width(self, shape: tuple[int, ...]) -> int:
         return shape[1] * shape[2]
@@ -124,12 +119,7 @@ class MultiplicativeStep(Sums):
         return atoms * np.clip(ratio, 0.1, 10) ** momentum
 
 
-def choose_step(problem: Problem) -> GramStep | MultiplicativeStep:
-    """The Gram method, unless the loss rules it out or its matrix outweighs the data."""
-    objective, (n_atoms, n_lags, _) = problem.objective, problem.shape
-    is_small = n_atoms * n_lags <= max(4 * len(problem.X), 1024)
-    fits = n_atoms**2 * n_lags <= _GRAM_VALUES
-    if objective.beta == 2 and not objective.multiplicative and is_small and fits:
-        return GramStep()
-    # One multiplicative step would not keep up with coordinate descent on the activations.
-    return MultiplicativeStep(n_repeats=1 if objective.multiplicative else 2)
+STEPS: dict[str, type[GramStep | MultiplicativeStep]] = {
+    "gram": GramStep,
+    "multiplicative": MultiplicativeStep,
+}

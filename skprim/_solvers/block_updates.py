@@ -56,7 +56,7 @@ def descend(
     state = convolution.synthesize(local, sparse=not problem.is_dense)
     data = gaps.filled(problem, block, data, state)
     # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
-    in_lanes = problem.suits_lanes and (beta == 2 or is_fit)
+    in_lanes = problem.method.activations == "lanes" and (beta == 2 or is_fit)
     if is_fit and in_lanes and beta == 1:
         objectives = np.zeros(len(block.pieces))
     else:

@@ -136,24 +136,17 @@ class Block:
 class Layout:
     """The pieces of a corpus, for atoms of one shape.
 
-    `pack` lets sequences share a block. Each piece starts at a local row that `run` divides.
+    Each piece starts at a local row that `run` divides.
     """
 
-    def __init__(
-        self,
-        offsets: np.ndarray,
-        shape: tuple[int, ...],
-        lag: int,
-        pack: bool = True,
-        run: int = 1,
-    ) -> None:
+    def __init__(self, offsets: np.ndarray, shape: tuple[int, ...], lag: int, run: int = 1) -> None:
         n_atoms, self.n_lags, n_features = shape
         self.lag, self.n_sequences = lag, len(offsets) - 1
         self.run = run
         least = max(512, 8 * self.n_lags, 48 * run)
         self.piece_rows = max(least, _BLOCK_VALUES // (n_atoms + n_features))
         enough_work = max(256, 48 * run, _BLOCK_PRODUCTS // (n_atoms * self.n_lags * n_features))
-        self._capacity = min(self.piece_rows, enough_work) if pack else 1
+        self._capacity = min(self.piece_rows, enough_work)
 
         lengths = np.diff(offsets)
         counts = -(-lengths // self.piece_rows)

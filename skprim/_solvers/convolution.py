@@ -14,22 +14,20 @@ import numpy as np
 from skprim._kernels import products
 from skprim._kernels.simd import VECTOR_BYTES, aligned_zeros
 from skprim._solvers.blocks import Layout, frame_buffer, read_only
-from skprim._solvers.spectral import Spectra, fft_wins
 from skprim._utils.arrays import window_rows
+from skprim._utils.checks import ANCHOR
 
 SPARSE = 0.15  # the density under which skipping zeros beats a matrix product
 
 
 def anchor_lag(anchor: str, n_lags: int) -> int:
     """Return the lag of an atom that falls on its activation's frame."""
-    if anchor not in ("onset", "center"):
-        raise ValueError(f"anchor must be 'onset' or 'center', got {anchor!r}.")
-    return n_lags // 2 if anchor == "center" else 0
+    return n_lags // 2 if ANCHOR.check(anchor, "anchor") == "center" else 0
 
 
-def pad_atoms(atoms: Sequence[np.ndarray], anchor: str) -> np.ndarray:
+def pad_atoms(atoms: Sequence[np.ndarray], anchor: str, n_lags: int = 0) -> np.ndarray:
     """Stack atoms of different lengths, padded with zeros so that their anchors coincide."""
-    n_lags = max(len(atom) for atom in atoms)
+    n_lags = max(n_lags, *map(len, atoms))
     padded = np.zeros((len(atoms), n_lags, atoms[0].shape[1]), np.result_type(*atoms))
     for row, atom in zip(padded, atoms, strict=True):
         first = anchor_lag(anchor, n_lags) - anchor_lag(anchor, len(atom))
@@ -63,28 +61,23 @@ def add_window_sums(H: np.ndarray, frames: np.ndarray, n_lags: int, sums: np.nda
 
 
 class Convolution:
-    """Products with given atoms, on the local arrays of a block.
+    """Products with given atoms, on the local arrays of a block."""
 
-    The FFT may be allowed for products that can bear rounding errors relative to the largest value.
-    """
-
-    def __init__(
-        self, atoms: np.ndarray, fft_correlates: bool = False, fft_synthesizes: bool = False
-    ) -> None:
+    def __init__(self, atoms: np.ndarray) -> None:
         self.atoms = atoms
         self.n_atoms, self.n_lags, self.n_features = atoms.shape
         self.size = self.n_lags * self.n_features
         self.flat = aligned_zeros(self.n_atoms, self.size, atoms.dtype)
         self.flat[:, : self.size] = atoms.reshape(self.n_atoms, -1)
-        self._fft_correlates, self._fft_synthesizes = fft_correlates, fft_synthesizes
 
     @cached_property
     def _transposed(self) -> np.ndarray:
         return np.ascontiguousarray(self.flat[:, : self.size].T)
 
     @cached_property
-    def _spectra(self) -> Spectra:
-        return Spectra(self.atoms)
+    def _turned(self) -> Convolution:
+        """The atoms backwards, with channels for atoms: its synthesis is this one's correlation."""
+        return Convolution(self.atoms[:, ::-1].T)
 
     @cached_property
     def squared_norms(self) -> np.ndarray:
@@ -127,22 +120,20 @@ class Convolution:
         frames = frame_buffer(len(H) + self.n_lags - 1, self.n_features, H.dtype)
         if sparse:
             products.add_sparse_synthesis(H, self.flat, frames)
-        elif self._fft_synthesizes and fft_wins(self.atoms.shape, len(H)):
-            self._spectra.synthesize(H, frames)
         else:
             _add_product(H, (self.n_atoms, 1), self.flat, frames, (*H.shape, self.size))
         return frames
 
     def correlate(self, frames: np.ndarray) -> np.ndarray:
         """Return the inner product of each window of a `frame_buffer` with each atom."""
-        out = np.zeros((len(frames) - self.n_lags + 1, self.n_atoms), frames.dtype)
-        if self._fft_correlates and fft_wins(self.atoms.shape, len(out)):
-            self._spectra.correlate(frames, out)
-        elif self.n_atoms * (self.size + 420) < 10 * self.size:
-            products.correlate_few(frames, self.flat, out)
-        else:
-            shape = (len(out), self.size, self.n_atoms)
-            _add_product(frames, (self.n_features, 1), self._transposed, out, shape)
+        n_rows = len(frames) - self.n_lags + 1
+        if self.n_atoms <= min(12, self.n_features // 2):  # too few to fill a vector
+            return self._turned.synthesize(frames)[self.n_lags - 1 :][:n_rows]
+        out, shape = (
+            np.zeros((n_rows, self.n_atoms), frames.dtype),
+            (n_rows, self.size, self.n_atoms),
+        )
+        _add_product(frames, (self.n_features, 1), self._transposed, out, shape)
         return out
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skprim._kernels.updates import scale_columns
 from skprim._solvers.activations import initial_activations, update_activations
-from skprim._solvers.atoms import choose_step
+from skprim._solvers.atoms import STEPS
 from skprim._solvers.problem import Problem
 from skprim._solvers.starts import atom_norms, atoms_at
 from skprim._solvers.survey import Sums, take_survey
@@ -28,7 +28,7 @@ class Fit:
         self, problem: Problem, atoms: np.ndarray, n_fixed: int = 0, H: np.ndarray | None = None
     ) -> None:
         self.problem, self.atoms, self.n_fixed = problem, atoms, n_fixed
-        self.method = choose_step(problem)
+        self.method = STEPS[problem.method.atoms](problem)
         self.H = self.first_activations() if H is None else H
         self.norms: np.ndarray | None = None
         self.n_iter, self.converged = 0, False
@@ -92,7 +92,9 @@ class Fit:
 
     def move(self, stepped: np.ndarray, momentum: float = 0.0) -> np.ndarray:
         """Go to `stepped` and beyond, rescale the atoms, and return `stepped` at that scale."""
-        if self.problem.is_plain and not self._is_accelerated:  # scale matters to nothing here
+        if (
+            self.problem.objective.is_plain and not self._is_accelerated
+        ):  # scale matters to nothing here
             self.atoms = stepped
             return stepped
         atoms = stepped

@@ -14,7 +14,7 @@ from skprim._kernels.blocks import add_moments
 from skprim._solvers.blocks import Block, Layout, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.gaps import guess_gaps
-from skprim._solvers.spectral import fft_wins
+from skprim._solvers.methods import choose_method
 from skprim._utils.arrays import concatenated_ranges, observed_mean
 from skprim._utils.threads import Threads
 
@@ -31,6 +31,11 @@ class Objective:
     guard: float = 0.0  # the weight of a KL term, for data of unit root mean square
     sparseness: float | None = None  # Hoyer's, as a constraint
     censors_gaps: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is no penalty."""
+        return not (np.any(self.alpha) or np.any(self.smoothness) or self.orthogonality)
 
     def for_atoms_over(self, norms: np.ndarray) -> Objective:
         """Return the same objective for atoms divided, and activations multiplied, by `norms`."""
@@ -82,16 +87,10 @@ class Problem:
         self.smoothness = np.broadcast_to(objective.smoothness, shape[:1]).astype(X.dtype)
         self.smoothness_factors = self.gains ** (objective.beta - 2)
         self.is_smooth = bool(self.smoothness.any())
-        # An FFT's rounding depends on a sequence's neighbours, so sequences share no FFT's block.
-        pack = not fft_wins(shape, 1e5)
-        self.is_plain = not (self.alpha.any() or self.is_smooth or objective.orthogonality)
-        self.is_dense = self.is_plain and not objective.multiplicative
-        n_lags = shape[1]
-        self.suits_lanes = self.is_dense and n_lags <= 32 and pack
-        if objective.beta == 1:  # its sweeps in lanes hold four windows, which must fit the cache
-            self.suits_lanes &= n_lags * shape[2] <= min(1024, 64 * shape[0])
-        run = max(1, 2 * (n_lags - 1)) if self.suits_lanes else 1
-        self.layout = Layout(offsets, shape, lag, pack, run)
+        self.method = choose_method(objective, shape, len(X))
+        self.is_dense = objective.is_plain and not objective.multiplicative
+        run = max(1, 2 * (shape[1] - 1)) if self.method.activations == "lanes" else 1
+        self.layout = Layout(offsets, shape, lag, run=run)
         self.everything = np.ones(len(self.lengths), bool)
 
     def _moments(self) -> tuple[np.ndarray, np.ndarray]:
@@ -147,9 +146,7 @@ class Problem:
         )  # fmt: skip
 
     def convolution(self, atoms: np.ndarray) -> Convolution:
-        # An FFT's rounding errors would swamp small values that the solver divides by.
-        correlates = not self.objective.multiplicative
-        return Convolution(atoms, correlates, correlates and self.objective.beta == 2)
+        return Convolution(atoms)
 
     def data(self, block: Block) -> np.ndarray:
         return block.frames(self.X, self.gains)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -15,12 +15,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch, dense
+from skprim._core.typing import Atoms, Frames, Targets
 from skprim._solvers import activations, gaps
 from skprim._solvers.convolution import anchor_lag, pad_atoms, reconstruct
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.starts import atom_norms, unit_atoms
 from skprim._utils.arrays import concatenated_ranges
-from skprim._utils.checks import check_beta, check_count, check_real
+from skprim._utils.checks import (
+    ANCHOR,
+    BETA_LOSS,
+    FLAG,
+    N_JOBS,
+    Rules,
+    check_beta,
+    count,
+    list_of,
+    one_of,
+    real,
+)
 from skprim._utils.limits import check_memory
 from skprim._utils.threads import Threads
 from skprim.metrics import squared_deviations, squared_errors
@@ -32,8 +44,15 @@ _MASK_SEED = 0x9E3779B97F4A7C15F39CC0605CEDC834
 _GUARD = 1.0
 _CHUNK_VALUES = 2**24  # activations held dense at a time for a sparse output
 
+# The rules of the factorisers that take any loss.
+LOSS_RULES: Rules = {
+    "beta_loss": BETA_LOSS,
+    "alpha": real() | list_of(real()),
+    "solver": one_of("auto", "cd", "mu"),
+}
 
-def check_atoms(atoms: Any, name: str, anchor: str) -> np.ndarray:
+
+def check_atoms(atoms: Atoms, name: str, anchor: str) -> np.ndarray:
     """Return atoms, given as a 3-D array or a list of 2-D ones, as one array of floats."""
     if not (isinstance(atoms, np.ndarray) and atoms.ndim == 3):
         each = [np.asarray(atom) for atom in atoms] if np.iterable(atoms) else []
@@ -74,8 +93,6 @@ def check_size(batch: Batch, shape: tuple[int, ...], n_held: int) -> None:
 def check_objective(beta_loss: Any, solver: str, **penalties: Any) -> Objective:
     """Return what to minimise and how."""
     beta = check_beta(beta_loss)
-    if solver not in ("auto", "cd", "mu"):
-        raise ValueError(f"solver must be 'auto', 'cd' or 'mu', got {solver!r}.")
     if solver == "cd" and beta not in (1, 2):
         raise ValueError(
             f"solver='cd' is for the Frobenius and Kullback-Leibler losses, not {beta_loss!r}. "
@@ -88,15 +105,11 @@ def check_objective(beta_loss: Any, solver: str, **penalties: Any) -> Objective:
 
 def check_alpha(alpha: Any, n_atoms: int) -> np.ndarray:
     """Return the L1 weight of each atom."""
-    if np.ndim(alpha) == 0:
-        return np.full(n_atoms, check_real(alpha, "alpha"))
-    weights = np.asarray(alpha, float)
-    if weights.shape != (n_atoms,) or not np.all((weights >= 0) & np.isfinite(weights)):
+    if np.ndim(alpha) and len(alpha) != n_atoms:
         raise ValueError(
-            f"alpha must be a non-negative number, or {n_atoms} of them, one per atom; "
-            f"got {weights.size}, of which the least is {weights.min(initial=np.inf):g}."
+            f"alpha has {len(alpha)} weights. Pass a number, or {n_atoms}: one per atom."
         )
-    return weights
+    return np.full(n_atoms, alpha, float)
 
 
 def _check_few_zeros(frames: np.ndarray) -> None:
@@ -117,6 +130,14 @@ def _as_single_frames(batch: Batch) -> Batch:
 
 class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     """Subclasses provide `components_` and `_objective`."""
+
+    _rules: ClassVar[Rules] = {
+        "anchor": ANCHOR,
+        "max_iter": count(),
+        "tol": real(),
+        "n_jobs": N_JOBS,
+        "sparse_output": FLAG,
+    }
 
     components_: np.ndarray
     anchor: str
@@ -140,9 +161,8 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         """Whether, with one lag, each frame is a problem of its own."""
         return not np.any(objective.smoothness)
 
-    def _check_input(self, X: Any, reset: bool) -> Batch:
-        check_count(self.max_iter, "max_iter")
-        check_real(self.tol, "tol")
+    def _check_input(self, X: Frames, reset: bool) -> Batch:
+        self._check_params()
         batch = check_batch(self, X, reset=reset, allow_nan=True, non_negative=True)
         if check_beta(getattr(self, "beta_loss", 2)) <= 0:
             _check_few_zeros(batch.frames)
@@ -196,7 +216,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
                 stacklevel=4,
             )
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         check_is_fitted(self)
         batch = self._check_input(X, reset=False)
         return batch.wrap(self._activations(batch))
@@ -205,7 +225,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         atoms = self.dictionary_
         return reconstruct(H, atoms, offsets, anchor_lag(self.anchor, atoms.shape[1]))
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: Frames) -> Any:
         """Return the frames that activations give. They have no gaps.
 
         Parameters
@@ -227,7 +247,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
             )
         return batch.wrap(self._reconstruct(batch.frames, batch.offsets))
 
-    def fill_gaps(self, X: Any) -> Any:
+    def fill_gaps(self, X: Frames) -> Any:
         """Return `X` with each NaN replaced, and every other value as it is.
 
         The model's value is weighed against interpolation by how well each can be expected to do.
@@ -248,7 +268,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         model = self._reconstruct(self._activations(batch), batch.offsets)
         return batch.wrap(gaps.fill(batch.frames, model, batch.offsets, len(self.components_)))
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(self, X: Frames, y: Targets | None = None) -> float:
         """Return minus the fraction of variance unexplained on held-out entries of `X`.
 
         A fixed, scattered fifth of the entries is hidden, and predicted from activations found on

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Self
+from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import Tags
 
-from skprim._solvers.convolution import anchor_lag
+from skprim._core.typing import Atoms, Frames, Targets
 from skprim._solvers.problem import Objective
+from skprim._utils.checks import Rules
 from skprim.decomposition._base import (
+    LOSS_RULES,
     Factorizer,
     check_alpha,
     check_atoms,
@@ -47,6 +50,16 @@ class ConvolutiveCoder(Factorizer):
         Whether `transform` returns CSR arrays. The activations of a corpus are then never all
         held dense, which suits many atoms with a penalty.
 
+    See Also
+    --------
+    ConvolutiveNMF : Learns the atoms too.
+    skprim.decomposition.ClusterDictionary : Builds atoms from windows of the data.
+
+    References
+    ----------
+    A. Hurmalainen and T. Virtanen, "Learning state labels for sparse classification of speech with
+    matrix deconvolution", 2013.
+
     Examples
     --------
     >>> import numpy as np
@@ -57,11 +70,13 @@ class ConvolutiveCoder(Factorizer):
     array([0., 3., 0., 0.])
     """
 
+    _rules: ClassVar[Rules] = LOSS_RULES
+
     def __init__(
         self,
-        dictionary: Any,
+        dictionary: Atoms,
         beta_loss: str | float = "frobenius",
-        alpha: Any = 0.0,
+        alpha: ArrayLike = 0.0,
         *,
         solver: str = "auto",
         anchor: str = "center",
@@ -85,11 +100,10 @@ class ConvolutiveCoder(Factorizer):
         """The dictionary as one array, with shorter atoms padded by zeros around their anchor."""
         return check_atoms(self.dictionary, "dictionary", self.anchor)
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Check the settings against `X`. There is nothing to learn."""
         batch, atoms = self._check_input(X, reset=True), self.components_
         check_channels(batch, atoms)
-        anchor_lag(self.anchor, atoms.shape[1])
         self._objective(len(atoms))
         self.n_iter_ = 1  # that one pass; scikit-learn expects this beside max_iter
         return self

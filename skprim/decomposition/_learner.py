@@ -4,20 +4,21 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
 from skprim._core.batch import Batch
+from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.assessment import assess
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import Search, cheap_starts
 from skprim._solvers.starts import sample_atoms
 from skprim._solvers.stream import absorb
-from skprim._utils.checks import check_count
+from skprim._utils.checks import FLAG, NONE, SEED, Rule, Rules, count, one_of
 from skprim._utils.threads import Threads
 from skprim.decomposition._base import Factorizer, check_atoms, check_size
 from skprim.decomposition._progress import Progress
@@ -50,7 +51,7 @@ class _CodesOnce:
     transform: Any
     _coded: list[Any]
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+    def fit_transform(self, X: Frames, y: Targets | None = None, **fit_params: Any) -> Any:
         """Return ``fit(X, y, **fit_params).transform(X)``: `y` acts only through the fit."""
         self._coded = []
         try:
@@ -66,18 +67,28 @@ class _CodesOnce:
 class Learner(_CodesOnce, Factorizer):
     """Subclasses say how to start a fit, and which atoms it gives."""
 
+    _rules: ClassVar[Rules] = {
+        "n_components": count() | NONE,
+        "n_lags": count(),
+        "n_init": count() | one_of("auto"),
+        "warm_start": FLAG,
+        "random_state": SEED,
+        "verbose": FLAG | count(0) | NONE,
+        "callback": Rule("a function", callable) | NONE,
+    }
+
     def __init__(
         self,
         n_components: int | None,
         n_lags: int,
-        init: Any,
+        init: Atoms | None,
         n_init: int | str,
         warm_start: bool,
         anchor: str,
         max_iter: int,
         tol: float,
         n_jobs: int | None,
-        random_state: Any,
+        random_state: Seed,
         verbose: bool | None,
         callback: Callable[[Any], bool | None] | None = None,
         sparse_output: bool = False,
@@ -114,9 +125,8 @@ class Learner(_CodesOnce, Factorizer):
     def _learning_problem(
         self, batch: Batch, n_atoms: int, given: np.ndarray | None, threads: Threads
     ) -> Problem:
-        if self.n_components is not None:
-            n_atoms = check_count(self.n_components, "n_components")
-        shape = (n_atoms, check_count(self.n_lags, "n_lags"), batch.frames.shape[1])
+        n_atoms = self.n_components or n_atoms
+        shape = (int(n_atoms), int(self.n_lags), batch.frames.shape[1])
         if given is not None and given.shape != shape:
             raise ValueError(
                 f"The atoms to start from have shape {given.shape}, but the settings and X ask for "
@@ -132,7 +142,7 @@ class Learner(_CodesOnce, Factorizer):
 
     def _n_starts(self, problem: Problem, is_free: bool) -> int:
         if self.n_init != "auto":
-            return check_count(self.n_init, "n_init, unless 'auto',")
+            return int(self.n_init)
         return cheap_starts(problem) if is_free and self.tol > 0 else 1
 
     def _may_prefer_events(self, problem: Problem) -> bool:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from skprim._core.batch import Batch, check_batch
+from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.convolution import pad_atoms
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import cheap_starts, rehearsal
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
-from skprim._utils.checks import check_count, check_real
-from skprim.decomposition._base import check_alpha, check_atoms, check_objective
+from skprim._utils.checks import FLAG, Rules, real
+from skprim.decomposition._base import LOSS_RULES, check_alpha, check_atoms, check_objective
 from skprim.decomposition._learner import Learner
 
 
@@ -94,6 +96,16 @@ class ConvolutiveNMF(Learner):
     n_components_ : int
         The number of atoms.
 
+    See Also
+    --------
+    ConvolutiveNMFSC : Fixes the activations' sparseness, and can use labels.
+    ConvolutiveCoder : Finds the activations of given atoms.
+
+    References
+    ----------
+    E. L. Mackevicius et al., "Unsupervised discovery of temporal sequences in high-dimensional
+    datasets, with applications to neuroscience", eLife, 2019.
+
     Examples
     --------
     >>> import numpy as np
@@ -105,26 +117,33 @@ class ConvolutiveNMF(Learner):
     array([ 6, 21])
     """
 
+    _rules: ClassVar[Rules] = {
+        **LOSS_RULES,
+        "orthogonality": real(),
+        "smoothness": real(),
+        "prefer_events": FLAG,
+    }
+
     def __init__(
         self,
         n_components: int | None = None,
         n_lags: int = 10,
         beta_loss: str | float = "frobenius",
-        alpha: Any = 0.0,
-        fixed_components: Any = None,
+        alpha: ArrayLike = 0.0,
+        fixed_components: Atoms | None = None,
         *,
         orthogonality: float = 0.0,
         smoothness: float = 0.0,
         prefer_events: bool = True,
         solver: str = "auto",
-        init: Any = None,
+        init: Atoms | None = None,
         n_init: int | str = "auto",
         warm_start: bool = False,
         anchor: str = "center",
         max_iter: int = 1000,
         tol: float = 1e-3,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: bool | None = None,
         callback: Callable[[Any], bool | None] | None = None,
         sparse_output: bool = False,
@@ -141,7 +160,9 @@ class ConvolutiveNMF(Learner):
         self.prefer_events = prefer_events
         self.solver = solver
 
-    def fit(self, X: Any, y: Any = None, *, initial_activations: Any = None) -> Self:
+    def fit(
+        self, X: Frames, y: Targets | None = None, *, initial_activations: Frames | None = None
+    ) -> Self:
         """Learn the atoms.
 
         Parameters
@@ -156,7 +177,7 @@ class ConvolutiveNMF(Learner):
         fixed, H = self._fixed_atoms(), self._check_start(batch, initial_activations)
         return self._fit(batch, y, len(fixed) + batch.frames.shape[1], H, len(fixed))
 
-    def partial_fit(self, X: Any, y: Any = None) -> Self:
+    def partial_fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Improve the atoms with one batch of sequences, in memory that does not grow.
 
         Parameters
@@ -169,12 +190,13 @@ class ConvolutiveNMF(Learner):
             return self.fit(X)
         return self._partial_fit(self._check_input(X, reset=False), None)
 
-    def _check_start(self, batch: Batch, activations: Any) -> np.ndarray | None:
+    def _check_start(self, batch: Batch, activations: Frames | None) -> np.ndarray | None:
         if activations is None:
             return None
         start = check_batch(None, activations, dtype=batch.frames.dtype, non_negative=True)
         is_aligned = np.array_equal(start.offsets, batch.offsets)
-        if self.init is None or not is_aligned or start.frames.shape[1] != len(self.init):
+        atoms = self._initial_atoms()
+        if atoms is None or not is_aligned or start.frames.shape[1] != len(atoms):
             raise ValueError(
                 "initial_activations needs the atoms in init, a column for each of them, and a "
                 "row for each frame of X."
@@ -182,31 +204,26 @@ class ConvolutiveNMF(Learner):
         return start.frames
 
     def _fixed_atoms(self) -> np.ndarray:
-        n_lags, n_features = check_count(self.n_lags, "n_lags"), self.n_features_in_
+        n_lags, n_features = self.n_lags, self.n_features_in_
         if self.fixed_components is None:
             return np.empty((0, n_lags, n_features), np.float32)
         fixed = check_atoms(self.fixed_components, "fixed_components", self.anchor)
         n_atoms = len(fixed) if self.n_components is None else self.n_components
-        if (
-            len(fixed) > check_count(n_atoms, "n_components")
-            or fixed.shape[1] > n_lags
-            or fixed.shape[2] != n_features
-        ):
+        if len(fixed) > n_atoms or fixed.shape[1] > n_lags or fixed.shape[2] != n_features:
             raise ValueError(
                 f"fixed_components has shape {fixed.shape}. It needs X's {n_features} channels, at "
                 f"most n_lags={n_lags} lags, and at most n_components={n_atoms} atoms: "
                 "n_components counts the fixed atoms too."
             )
-        full_length = np.broadcast_to(fixed.dtype.type(0), (n_lags, n_features))
-        return pad_atoms([*fixed, full_length], self.anchor)[:-1]
+        return pad_atoms(list(fixed), self.anchor, n_lags)
 
     def _objective(self, n_atoms: int) -> Objective:
         return check_objective(
             self.beta_loss,
             self.solver,
             alpha=check_alpha(self.alpha, n_atoms),
-            smoothness=np.full(n_atoms, check_real(self.smoothness, "smoothness")),
-            orthogonality=check_real(self.orthogonality, "orthogonality"),
+            smoothness=np.full(n_atoms, float(self.smoothness)),
+            orthogonality=self.orthogonality,
         )
 
     def _learning_objective(self, n_atoms: int) -> Objective:

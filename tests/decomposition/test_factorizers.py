@@ -1,6 +1,7 @@
 """The factorisers as estimators: the invariants, awkward data and bad input."""
 
 import pickle
+import re
 import tracemalloc
 
 import numpy as np
@@ -190,8 +191,10 @@ AWKWARD = {
 def test_awkward_data_are_explained(model, X, case):
     data = AWKWARD[case](X)
     estimate = round_trip(model, data)
-    # Itakura-Saito will not overshoot a zero, so a dead channel pulls the others down.
-    assert relative_error(np.asarray(data), estimate) < 0.8
+    limit = 0.5 if isinstance(model, ConvolutiveNMFSC) else 0.2
+    if isinstance(model, ConvolutiveCoder) and re.search("channel|constant|atom|one frame", case):
+        limit = 0.7  # these data are not made of the given atoms
+    assert relative_error(np.asarray(data), estimate) < limit
     assert np.all(estimate >= 0)
 
 
@@ -256,8 +259,10 @@ def test_dead_atoms_are_revived_or_reported(X):
 @pytest.mark.parametrize("learner", MODELS[:4], ids=str)
 def test_warm_start_goes_on_from_the_last_fit(learner, X):
     learner = clone(learner).set_params(max_iter=30, tol=0, warm_start=True)
-    cold = learner.fit(X).reconstruction_err_
-    assert learner.fit(X).reconstruction_err_ < 1.02 * cold
+    settled = learner.fit(X).reconstruction_err_
+    learner.set_params(max_iter=1)
+    assert learner.fit(X).reconstruction_err_ < 1.1 * settled
+    assert clone(learner).fit(X).reconstruction_err_ > 1.3 * settled
     with pytest.raises(ValueError, match="atoms to start from have shape"):
         learner.set_params(n_lags=5).fit(X)
 
@@ -331,27 +336,22 @@ def test_sparse_output_holds_the_same_activations(model, X, monkeypatch):
     assert_allclose(model.inverse_transform(found), model.inverse_transform(expected))
 
 
-def best_cosines(planted, found):
-    n_lags = planted.shape[1]
-    planted = planted / np.linalg.norm(planted, axis=(1, 2), keepdims=True)
-    padded = np.pad(found, [(0, 0), (n_lags, n_lags), (0, 0)])
-    shifts = [padded[:, s : s + n_lags] for s in range(2 * n_lags)]
-    return np.einsum("ktf,sltf->ksl", planted, shifts).max(axis=(1, 2))
-
-
 def test_defaults_recover_planted_atoms():
     cosines = []
     for seed in range(100, 112):
         X, planted, _ = make_planted_sequences(noise=0.2, missing=0.1, random_state=seed)
         model = ConvolutiveNMF(3, 10, random_state=seed).fit(X)
-        cosines.append(best_cosines(planted, model.components_).mean())
+        cosines.append(reference.best_cosines(planted, model.components_).mean())
         assert np.all(np.diff(model.explained_variance_ratio_) <= 0)
     assert np.mean(cosines) >= 0.95
 
 
 def test_a_large_corpus_is_rehearsed_on_an_excerpt_and_recovered():
     X, planted, _ = make_planted_sequences(45, 211, noise=0.2, missing=0.1, random_state=0)
-    assert best_cosines(planted, ConvolutiveNMF(3, random_state=0).fit(X).components_).min() > 0.95
+    assert (
+        reference.best_cosines(planted, ConvolutiveNMF(3, random_state=0).fit(X).components_).min()
+        > 0.95
+    )
 
 
 def test_score_finds_the_number_of_atoms():

@@ -3,7 +3,7 @@ import pytest
 import reference
 from numpy.testing import assert_allclose
 
-from skprim._solvers import convolution, spectral
+from skprim._solvers import convolution
 from skprim._solvers.blocks import frame_buffer
 from skprim._utils.arrays import offsets_of
 
@@ -36,7 +36,7 @@ def test_products_match_the_equations(seed, dtype):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_dense_sparse_and_fft_products_agree(seed, monkeypatch):
+def test_window_sums_and_dense_synthesis_match_the_equations(seed):
     _, H, atoms, _, _ = random_problem(seed, np.float64)
     n_atoms, n_lags, n_features = atoms.shape
     H = H[:300]
@@ -44,22 +44,12 @@ def test_dense_sparse_and_fft_products_agree(seed, monkeypatch):
     expected = reference.reconstruct(padded, atoms, 0)
     frames = frame_buffer(*expected.shape, np.float64)
     frames[:] = expected
-    monkeypatch.setattr(convolution, "fft_wins", lambda *_: True)
-    for allow_fft in (False, True):
-        operator = convolution.Convolution(atoms, allow_fft, allow_fft)
-        assert_allclose(operator.synthesize(H), expected, atol=1e-9)
-        overlaps = reference.correlate(expected, atoms, 0)[: len(H)]
-        assert_allclose(operator.correlate(frames), overlaps, atol=1e-7)
+    operator = convolution.Convolution(atoms)
+    assert_allclose(operator.synthesize(H), expected)
     sums = np.zeros_like(operator.flat)
     convolution.add_window_sums(H, frames, n_lags, sums)
     products = reference.atom_products(padded, expected, n_lags, 0).reshape(n_atoms, -1)
     assert_allclose(sums[:, : n_lags * n_features], products)
-
-
-def test_the_fft_is_chosen_for_long_atoms_only():
-    assert spectral.fft_wins((40, 200, 40), 1600)
-    assert not spectral.fft_wins((40, 10, 14), 2400)
-    assert not spectral.fft_wins((3, 200, 1), 30_000)
 
 
 def test_windows_stop_at_the_sequence():

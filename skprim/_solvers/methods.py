@@ -1,0 +1,38 @@
+"""The one choice of how to solve a problem. `docs/architecture.md` has it as a table."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from skprim._solvers.problem import Objective
+
+_LANE_LAGS = 32  # a lane holds two atoms' length of rows, and longer ones leave too few lanes
+_LANE_WINDOW = 1024  # the KL sweep in lanes holds four windows, which must fit the cache
+_GRAM_VALUES = 2**25
+
+
+class Method(NamedTuple):
+    """How the activations are improved, and how the atoms are."""
+
+    activations: Literal["hoyer", "multiplicative", "lanes", "working set"]
+    atoms: Literal["gram", "multiplicative"]
+
+
+def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -> Method:
+    """The activations' method does not depend on `n_frames`, and so not on the batch."""
+    n_atoms, n_lags, n_features = shape
+    if objective.multiplicative:
+        return Method("multiplicative", "multiplicative")
+    # The activations' Gram matrix must not outweigh the data, nor the memory.
+    has_gram = n_atoms * n_lags <= max(4 * n_frames, 1024) and n_atoms**2 * n_lags <= _GRAM_VALUES
+    atoms: Literal["gram", "multiplicative"]
+    atoms = "gram" if objective.beta == 2 and has_gram else "multiplicative"
+    if objective.sparseness is not None:
+        return Method("hoyer", atoms)
+    fits_lanes = n_lags <= _LANE_LAGS and (
+        objective.beta == 2 or n_lags * n_features <= min(_LANE_WINDOW, 64 * n_atoms)
+    )
+    if objective.is_plain and fits_lanes:
+        return Method("lanes", atoms)
+    return Method("working set", atoms)
