@@ -18,13 +18,10 @@ from skprim.features.audio import FRAME_RATE
 from skprim.io import Labels, Signal
 from skprim.io._signals.signal import Channels, channel_indices
 
-MFCC_RATE = float(FRAME_RATE)
-_MFCC_DELAY = 0.5 / MFCC_RATE  # each window is centred on the middle of its frame
-
 
 def fit_mfcc(mfcc: np.ndarray, n_frames: int, rate: float, start: float = 0.0) -> np.ndarray:
     """Cut or extend cepstra to the span of `n_frames` frames at `rate` that begin at `start`."""
-    rows = round(start * MFCC_RATE) + np.arange(math.ceil(n_frames * MFCC_RATE / rate - 1e-9))
+    rows = round(start * FRAME_RATE) + np.arange(math.ceil(n_frames * FRAME_RATE / rate - 1e-9))
     return mfcc.take(rows, axis=0, mode="clip")
 
 
@@ -101,18 +98,17 @@ class Corpus:
 
         Copies of one recording share a group, so `SequenceKFold` never splits them.
         """
-        delay = _MFCC_DELAY if self.kind == "cepstra" else 0.0
-        return self._segments(self.trajectories, self.rate, delay)
+        return self._segments(self.trajectories, self.front_end)
 
     def mfcc_segments(self) -> Segments:
         """Return the cepstra at 100 Hz, with one interval for each label in `y`."""
         if self.mfcc is None:
             raise ValueError(f"{self.source} has no audio. Add a sound file for each recording.")
-        return self._segments(self.mfcc, MFCC_RATE, _MFCC_DELAY)
+        return self._segments(self.mfcc, FrontEnd("cepstra"))
 
-    def _segments(self, sequences: list[np.ndarray], rate: float, delay: float) -> Segments:
+    def _segments(self, sequences: list[np.ndarray], front_end: FrontEnd) -> Segments:
         rows = zip(sequences, self.labels, self.starts, strict=True)
-        intervals = [labels.to_frames(rate, len(x), start=at + delay) for x, labels, at in rows]
+        intervals = [front_end.to_frames(labels, Signal(x, None, (), at)) for x, labels, at in rows]
         X = Segments(sequences, intervals)
         X.sequence_ids = self._originals
         return X

@@ -19,7 +19,7 @@ from skprim.io import Labels, Signal, read_signal
 from skprim.io._files import naming
 from skprim.io._formats import TRAJECTORY_SUFFIXES
 from skprim.io._signals.audio import AUDIO_SUFFIXES, Sound, open_sound
-from skprim.io._signals.signal import Channels, check_values, numbered
+from skprim.io._signals.signal import Channels, check_values
 
 _CLIFF = 10 ** (-24 / 20)  # a filter's edge: a fall this deep, within the next few bands, for good
 _CLIFF_BANDS = 4
@@ -118,16 +118,13 @@ class FrontEnd:
 
     def to_frames(self, labels: Labels, signal: Signal) -> np.ndarray:
         """Return the ``[start, stop)`` frames of each label in what `read` gave."""
-        return labels.to_frames(self.rate, len(signal.data), start=signal.start + self._delay)
+        # A window of audio is centred on the middle of its frame.
+        delay = 0.0 if self.kind == "trajectories" else 0.5 / FRAME_RATE
+        return labels.to_frames(self.rate, len(signal.data), start=signal.start + delay)
 
     def to_seconds(self, bounds: ArrayLike, signal: Signal) -> np.ndarray:
         """Return the times of ``[start, stop)`` frames, on the file's clock."""
         return signal.start + np.asarray(bounds, dtype=np.float64) / self.rate
-
-    @property
-    def _delay(self) -> float:
-        """A window of audio is centred on the middle of its frame."""
-        return 0.0 if self.kind == "trajectories" else 0.5 / FRAME_RATE
 
     @property
     def _sides(self) -> tuple[str, ...] | None:
@@ -171,17 +168,9 @@ class FrontEnd:
 
     def _conform(self, signal: Signal) -> Signal:
         """Give a signal this front end's channels and rate."""
-        own, wanted = signal.channels, self.channels or signal.channels
-        if own != wanted and numbered(len(wanted)) != wanted and numbered(len(own)) != own:
-            signal = signal.select(wanted)
-        elif len(own) != len(wanted):
-            raise ValueError(
-                f"It has {len(own)} channels, and the corpus has {len(wanted)}: "
-                f"{', '.join(wanted)}. Pass recordings with the same channels."
-            )
         if signal.rate is None and signal.times is None:
             signal = replace(signal, rate=self.file_rate)
-        return replace(signal.interpolate(self.rate), channels=wanted)
+        return signal.matched(self.channels or signal.channels, self.rate)
 
 
 def as_selection(channels: Channels | None) -> tuple[str, ...] | None:

@@ -142,19 +142,11 @@ def load_corpus(
         if paths:
             notes.append(f"{verb}: {some_of([path.relative_to(folder) for path in sorted(paths)])}")
     corpus = _corpus(recordings, str(folder), notes, reading)
-    if front_end is None:
-        return corpus
-    front_end._check_bandwidth(corpus._reading.bandwidth or np.inf, folder)
-    names = front_end.channels or corpus.channels
-    return corpus._like(
-        replace(
-            corpus,
-            kind=front_end.kind,
-            rate=front_end.rate,
-            channels=names,
-            source="The training corpus",
-        )
-    )
+    if front_end and front_end.kind != corpus.kind:
+        raise ValueError(f"{folder} holds {corpus.kind}, but front_end is for {front_end.kind}.")
+    if corpus.mfcc:
+        reading._check_bandwidth(corpus.front_end.bandwidth, folder)
+    return corpus
 
 
 def _read_all(

@@ -20,7 +20,7 @@ from skprim._core.typing import PathLike
 from skprim.datasets._corpus import Corpus
 from skprim.datasets._load import load_corpus
 
-MOCHA_URL = "https://data.cstr.ed.ac.uk/mocha"
+_MOCHA_URL = "https://data.cstr.ed.ac.uk/mocha"
 # The recordings that are reported to be corrupt: one tongue-tip signal and one sound file.
 _CORRUPT = {"msak0": ("msak0_118", "msak0_268"), "fsew0": ()}
 _MAX_BYTES = 4 * 2**30
@@ -31,7 +31,7 @@ def fetch_mocha(
     *,
     data_home: PathLike | None = None,
     download_if_missing: bool = True,
-    base_url: str = MOCHA_URL,
+    base_url: str = _MOCHA_URL,
     sha256: str | None = None,
     exclude: str | Sequence[str] = (),
     skip_invalid: bool = True,
@@ -64,6 +64,10 @@ def fetch_mocha(
     Returns
     -------
     Corpus
+
+    See Also
+    --------
+    load_corpus : Reads a copy that you have already.
     """
     if speaker not in _CORRUPT:
         raise ValueError(f"speaker must be 'msak0' or 'fsew0', got {speaker!r}.")

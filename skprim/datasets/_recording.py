@@ -10,6 +10,7 @@ import numpy as np
 
 from skprim.datasets._folder import Files
 from skprim.datasets._front_end import FrontEnd, bandwidth_of
+from skprim.features.audio import FRAME_RATE
 from skprim.io import Labels, Signal, read_labels
 from skprim.io._files import naming
 from skprim.io._signals.arrays import read_mview_audio, read_mview_labels
@@ -60,8 +61,8 @@ class Reader:
             raise unlabelled(path, files)
 
         acoustic = replace(self.front_end, kind="cepstra")
-        if track:
-            acoustic = replace(acoustic, selection=None)
+        if track or (self.front_end.channels and self.front_end.kind != "cepstra"):
+            acoustic = replace(acoustic, selection=None, channels=(), rate=FRAME_RATE)
         cepstra, top, bandwidth = None, None, 0.0
         with naming(audio or path):
             embedded = read_mview_audio(path) if is_mat and not audio else None
@@ -70,7 +71,10 @@ class Reader:
             if sound:
                 top = min(acoustic.max_frequency, sound.rate / 2 if self.narrow else np.inf)
                 bands = replace(acoustic, max_frequency=top)._bands(sound)
-                cepstra, bandwidth = acoustic._features(bands), bandwidth_of(bands, top)
+                cepstra, bandwidth = (
+                    acoustic._conform(acoustic._features(bands)),
+                    bandwidth_of(bands, top),
+                )
         signal = cepstra if cepstra and not track else self._trajectories(path)
         rate = signal.rate or 0.0
         if name:
@@ -88,7 +92,7 @@ class Reader:
         return recording
 
     def _trajectories(self, path: Path) -> Signal:
-        if self.front_end.channels:
+        if self.front_end.channels and self.front_end.kind == "trajectories":
             return self.front_end.read(path)
         signal = self.front_end._trajectories(path, rate=self.front_end.file_rate)
         if signal.rate is None:

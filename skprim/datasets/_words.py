@@ -113,6 +113,10 @@ def load_word_corpus(
     Returns
     -------
     WordCorpus
+
+    See Also
+    --------
+    load_corpus : Phones or clips, as trajectories or cepstra.
     """
     root = Path(os.path.abspath(folder))
     groups = group_files(root, [exclude] if isinstance(exclude, str) else exclude)[0]

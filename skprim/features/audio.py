@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from scipy import fft
 
 from skprim._utils.checks import NONE, between, count
-from skprim.features._spectra import FRAME_RATE, fft_size, hann, mel_filters, pieces, to_mel
+from skprim.features._spectra import FRAME_RATE as FRAME_RATE
+from skprim.features._spectra import fft_size, hann, mel_filters, pieces, to_mel
 
 MAX_FREQUENCY = 8000.0
 _N_BANDS = 40  # up to MAX_FREQUENCY
@@ -22,7 +23,7 @@ _LOWEST_RATE = 4000
 _SILENCE = 1e-5
 _OVERLAP = 2  # frames on either side whose windows reach into a frame's samples
 
-__all__ = ["FRAME_RATE", "MAX_FREQUENCY", "apply_mel_mask", "mel_spectrogram", "mfcc"]
+__all__ = ["apply_mel_mask", "mel_spectrogram", "mfcc"]
 
 
 def band_count(max_frequency: float) -> int:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skprim._utils.checks import check_count, check_real
-from skprim.datasets._corpus import MFCC_RATE, Corpus
+from skprim._core.typing import Seed
+from skprim._utils.checks import count, real
+from skprim.datasets._corpus import Corpus
 from skprim.datasets._simulated import gestures
+from skprim.features.audio import FRAME_RATE
 from skprim.io import Labels
 from skprim.io._signals.est import MOCHA_CHANNELS
 
 _DROPOUT_FRAMES = 50
-_MFCC_STEP = round(gestures.RATE / MFCC_RATE)
+_MFCC_STEP = round(gestures.RATE / FRAME_RATE)
 
 
 def make_articulatory_corpus(
@@ -23,7 +23,7 @@ def make_articulatory_corpus(
     n_syllables: int = 11,
     noise: float = 0.25,
     dropout: float = 0.0,
-    random_state: Any = None,
+    random_state: Seed = None,
 ) -> Corpus:
     """Simulate articulography of nonsense sentences: 14 channels at 500 Hz, and 40 phones.
 
@@ -50,16 +50,20 @@ def make_articulatory_corpus(
     -------
     Corpus
 
+    See Also
+    --------
+    fetch_mocha : The real corpus of this shape.
+
     Examples
     --------
     >>> from skprim.datasets import make_articulatory_corpus
     >>> make_articulatory_corpus(5, random_state=0)
     Corpus(5 recordings, 14 channels, 500 Hz)
     """
-    check_count(n_sentences, "n_sentences")
-    check_count(n_syllables, "n_syllables")
-    check_real(noise, "noise")
-    check_real(dropout, "dropout", 0, 1)
+    count().check(n_sentences, "n_sentences")
+    count().check(n_syllables, "n_syllables")
+    real().check(noise, "noise")
+    real(0, 1).check(dropout, "dropout")
     rng = check_random_state(random_state)
     trajectories, mfcc, labels = [], [], []
     for _ in range(n_sentences):
@@ -102,7 +106,7 @@ def _sentence(
     stresses = np.array([*stress, 1.0])
     seconds = np.array([gestures.PHONES[phone].seconds for phone in phones]) * stresses
     seconds *= rng.lognormal(0, 0.1) * rng.lognormal(0, 0.25, len(phones))
-    ends = np.cumsum(np.maximum(np.round(seconds * MFCC_RATE), 2)) / MFCC_RATE
+    ends = np.cumsum(np.maximum(np.round(seconds * FRAME_RATE), 2)) / FRAME_RATE
     return phones, np.stack([[0, *ends[:-1]], ends], axis=1), stresses
 
 

@@ -147,11 +147,6 @@ def _resampled(blocks: Iterator[np.ndarray], rate: int, target: int) -> Iterator
     yield resample(held, rate, target)[lead * up // down :]
 
 
-def mono(signal: Signal, rate: None) -> tuple[np.ndarray, int]:
-    sound = Sound.of(signal)
-    return _joined(sound.blocks(), sound.n_samples), sound.rate
-
-
 def read_sound(path: Path) -> Signal:
     """Read every channel of a sound file."""
     sound = open_sound(path)
