@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from skprim._kernels.adam import adam_step
+from skprim.recognition._network.blas import one_blas_thread
 from skprim.recognition._network.network import forward
 from skprim.recognition._network.trainer import NetworkTrainer
 
@@ -81,3 +83,15 @@ def test_emphasis_chooses_frames_and_the_prior_counts_them():
     targets = [np.tile([0, 1, -1], 4000)]
     trainer.learn([np.zeros((12000, 1))], targets, (0, 1), 0.1, np.array([1, 4, 9]))
     np.testing.assert_allclose(np.exp(trainer.network().log_prior), [0.2, 0.8, 0], atol=0.04)
+
+
+def test_overlapping_users_restore_the_blas_threads():
+    def threads():
+        return min(each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas")
+
+    with threadpool_limits(2, "blas"):
+        before, first, second = threads(), one_blas_thread(), one_blas_thread()
+        first.__enter__(), second.__enter__(), first.__exit__(None, None, None)
+        assert threads() == 1
+        second.__exit__(None, None, None)
+        assert threads() == before

@@ -3,25 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.special import log_softmax
-from threadpoolctl import ThreadpoolController
+
+from skprim.recognition._network.blas import one_blas_thread
 
 _BLOCK = 2048  # frames scored at a time
-
-
-@cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Products this small gain nothing from threads, and lose much on a busy machine."""
-    return _controller().limit(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,13 +11,8 @@ from scipy.special import softmax
 
 from skprim._kernels.adam import MEMORY, MOMENTUM, adam_step
 from skprim._utils.arrays import concatenated_ranges, offsets_of
-from skprim.recognition._network.network import (
-    FrameNetwork,
-    Layer,
-    forward,
-    one_blas_thread,
-    wiring,
-)
+from skprim.recognition._network.blas import one_blas_thread
+from skprim.recognition._network.network import FrameNetwork, Layer, forward, wiring
 
 _RUN = 16  # outputs that share their lower layers' work; longer runs make batches less varied
 _WARM_UP = 0.05  # the share of training in which the learning rate rises; then it falls to zero
