@@ -50,6 +50,10 @@ def samples(folder):
     yield "vicon.csv", io.read_signal, vicon.encode()
     clocks = make.table_text(np.c_[data, np.arange(12) / 50, data], [*"abc", "X[s]", *"def"], 100)
     yield "delsys.csv", io.read_signal, clocks.encode()
+    spikes = make.table_text(np.c_[np.arange(12) % 3, data[:, 0]], ["unit", "time"])
+    yield "spikes.csv", io.read_spikes, spikes.encode()
+    trials = np.array([data, data[:9]], object)
+    yield "trials.mat", io.read_trials, make.saved(savemat, {"x": trials})
     yield "sparse.mat", io.read_signal, make.saved(savemat, {"x": csc_array(data)})
     yield "array.npy", io.read_signal, make.saved(np.save, data)
     yield "words.ts", io.read_ts, b"@classLabel true a b\n@data\n1,2:3,?:a\n5,6:7,8:b\n"

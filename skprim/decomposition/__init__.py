@@ -8,6 +8,7 @@ from skprim.decomposition._dictionaries.fixed import (
     context_atoms,
 )
 from skprim.decomposition._dictionaries.variable import VariableLengthDictionary
+from skprim.decomposition._events import find_events
 from skprim.decomposition._nmf import ConvolutiveNMF
 from skprim.decomposition._nmfsc import ConvolutiveNMFSC
 from skprim.decomposition._selection.comparison import (
@@ -37,6 +38,7 @@ __all__ = [
     "atom_significance",
     "context_atoms",
     "count_patterns",
+    "find_events",
     "match_atoms",
     "restart_stability",
     "separate",

@@ -1,5 +1,6 @@
 """From trajectories to non-negative frames, and from activations to a row per interval."""
 
+from skprim.features._activity import bin_spikes, emg_envelope
 from skprim.features._bottleneck import agglomerative_information_bottleneck
 from skprim.features._cached import CachedTransform
 from skprim.features._cepstra import CepstralTransformer
@@ -21,4 +22,6 @@ __all__ = [
     "VelocityAppender",
     "add_noise",
     "agglomerative_information_bottleneck",
+    "bin_spikes",
+    "emg_envelope",
 ]

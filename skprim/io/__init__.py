@@ -6,12 +6,13 @@ A file that cannot be understood raises a ``ValueError`` that starts with its pa
 from skprim.io._factorization.file import read_factorization, write_factorization
 from skprim.io._factorization.result import Factorization
 from skprim.io._files import find_files
-from skprim.io._formats import read_labels, read_signal
+from skprim.io._formats import read_labels, read_signal, read_trials
 from skprim.io._labels.labels import Labels
 from skprim.io._labels.textgrid import write_textgrid
 from skprim.io._signals.audio import read_audio
 from skprim.io._signals.signal import Signal
 from skprim.io._signals.ts import read_ts
+from skprim.io._spikes import read_spikes
 
 __all__ = [
     "Factorization",
@@ -22,6 +23,8 @@ __all__ = [
     "read_factorization",
     "read_labels",
     "read_signal",
+    "read_spikes",
+    "read_trials",
     "read_ts",
     "write_factorization",
     "write_textgrid",

@@ -79,11 +79,12 @@ def parse_numbers(
 
 def _doubtful_separator(cells: list[str]) -> int | None:
     """Find a cell whose comma or point the other cells do not show to be decimal."""
-    commas = [i for i, cell in enumerate(cells) if "," in cell and is_number(cell)]
-    points = [i for i, cell in enumerate(cells) if "." in cell]
-    if commas and (points or all(_THOUSANDS.fullmatch(cells[i]) for i in commas)):
+    text = "".join(cells)
+    commas = [i for i, x in enumerate(cells) if "," in x and is_number(x)] if "," in text else []
+    if commas and ("." in text or all(_THOUSANDS.fullmatch(cells[i]) for i in commas)):
         return commas[0]
     # 1.234 is decimal, unless it stands among the likes of 987.
-    if points and all(_THOUSANDS.fullmatch(cells[i]) for i in points):
-        return points[0] if any(map(_HUNDREDS.fullmatch, cells)) else None
+    if "." in text and all(_THOUSANDS.fullmatch(cell) for cell in cells if "." in cell):
+        first = next(i for i, cell in enumerate(cells) if "." in cell)
+        return first if any(map(_HUNDREDS.fullmatch, cells)) else None
     return None

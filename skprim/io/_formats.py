@@ -14,9 +14,10 @@ from skprim.io._files import naming
 from skprim.io._labels.labels import Labels
 from skprim.io._labels.text import read_label_rows
 from skprim.io._labels.textgrid import read_textgrid
-from skprim.io._signals.arrays import mark_counters, read_mat, read_mview_labels, read_npy
+from skprim.io._signals.arrays import read_arrays, read_mview_labels
 from skprim.io._signals.audio import AUDIO_SUFFIXES, read_sound
 from skprim.io._signals.carstens import read_pos
+from skprim.io._signals.columns import mark_counters
 from skprim.io._signals.est import MAGIC, MOCHA_CHANNELS, read_est
 from skprim.io._signals.signal import Channels, Signal, check_rate
 from skprim.io._signals.tables.channels import table_signal
@@ -79,21 +80,70 @@ def read_signal(
     >>> signal.rate, signal.channels, signal.data.tolist()
     (250.0, ('upper', 'lower'), [[1.5, 2.0], [1.25, nan]])
     """
+    trials = read_trials(
+        path,
+        channels=channels,
+        rate=rate,
+        variable=variable,
+        time_axis=time_axis,
+        header=header,
+        delimiter=delimiter,
+    )
+    if len(trials) > 1:
+        raise ValueError(f"{path}: It holds {len(trials)} trials. Read them with read_trials.")
+    return trials[0]
+
+
+def read_trials(
+    path: PathLike,
+    *,
+    channels: Channels | None = None,
+    rate: float | None = None,
+    variable: str | None = None,
+    time_axis: int | None = None,
+    header: bool | int | None = None,
+    delimiter: str | None = None,
+) -> list[Signal]:
+    """Read each trial of a file that may hold several.
+
+    Parameters
+    ----------
+    path : path
+        A ``.npy`` array of shape (n_trials, n_frames, n_channels), a ``.mat`` cell array with a
+        matrix per trial, or any file of `read_signal`, which is one trial.
+    channels, rate, variable, time_axis, header, delimiter : default=None
+        As in `read_signal`. `time_axis` is that of one trial's matrix.
+
+    Returns
+    -------
+    list of Signal
+    """
     _TIME_AXIS.check(time_axis, "time_axis")
     _HEADER.check(header, "header"), _DELIMITER.check(delimiter, "delimiter")
     path = Path(path)
     # Damaged floats can be signalling NaNs, which numpy reports whenever they are converted.
     with naming(path), np.errstate(invalid="ignore"):
-        if path.suffix.lower() in _TABLE_SUFFIXES | {".txt"} and not is_est_track(path):
+        if is_table(path):
             table = parse_table(path, header, delimiter, variable)
-            signal = table_signal(table, channels, is_rate_given=rate is not None)
+            trials = [table_signal(table, channels, is_rate_given=rate is not None)]
         else:
-            signal = _read(path, channels, variable, time_axis)
-        if len(signal.data) == 0:
+            if path.suffix.lower() in (".npy", ".mat"):
+                trials = read_arrays(path, variable, time_axis)
+                if channels is None and not trials[0].positions:
+                    trials = mark_counters(trials)
+            else:
+                trials = [_read(path)]
+            if channels is not None:
+                trials = [trial.select(channels) for trial in trials]
+        if len(trials[0].data) == 0:
             raise ValueError("It holds no frames. Record or copy it again.")
-        if set(MOCHA_CHANNELS) <= set(signal.channels) and channels is None:
-            signal = replace(signal, positions=MOCHA_CHANNELS)
-        return signal if rate is None else _at_rate(signal, check_rate(rate))
+        if set(MOCHA_CHANNELS) <= set(trials[0].channels) and channels is None:
+            trials = [replace(trials[0], positions=MOCHA_CHANNELS)]
+        return trials if rate is None else [_at_rate(x, check_rate(rate)) for x in trials]
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in _TABLE_SUFFIXES | {".txt"} and not is_est_track(path)
 
 
 def is_est_track(path: Path) -> bool:
@@ -102,32 +152,21 @@ def is_est_track(path: Path) -> bool:
         return MAGIC in file.read(16)
 
 
-def _read(
-    path: Path, channels: Channels | None, variable: str | None, time_axis: int | None
-) -> Signal:
+def _read(path: Path) -> Signal:
     suffix = path.suffix.lower()
     if suffix in (".ema", ".est") or is_est_track(path):
-        signal = read_est(path)
-    elif suffix == ".pos":
-        signal = read_pos(path)
-    elif suffix == ".npy":
-        signal = read_npy(path, time_axis)
-    elif suffix == ".mat":
-        signal = read_mat(path, variable, time_axis)
-    elif suffix in AUDIO_SUFFIXES:
-        signal = read_sound(path)
-    else:
-        try:
-            signal = read_sound(path)
-        except ValueError as error:
-            known = ", ".join(sorted(TRAJECTORY_SUFFIXES))
-            raise ValueError(
-                f"It is neither sound nor a known kind of trajectory. Save it as one of {known}."
-            ) from error
-    if channels is not None:
-        return signal.select(channels)
-    is_matrix = suffix in (".npy", ".mat") and not signal.positions
-    return mark_counters(signal) if is_matrix else signal
+        return read_est(path)
+    if suffix == ".pos":
+        return read_pos(path)
+    try:
+        return read_sound(path)
+    except ValueError as error:
+        if suffix in AUDIO_SUFFIXES:
+            raise
+        known = ", ".join(sorted(TRAJECTORY_SUFFIXES))
+        raise ValueError(
+            f"It is neither sound nor a known kind of trajectory. Save it as one of {known}."
+        ) from error
 
 
 def _at_rate(signal: Signal, rate: float) -> Signal:

@@ -179,8 +179,8 @@ def test_version_1_written_by_hand_is_read():
         frames = result.normalize(np.array([[5, 0], [-1, 4], [-9, 0]]))
     assert_array_equal(frames, [[3, 0], [0, 4], [0, 0]])
     assert_allclose(result.coder().transform(frames), result.activations, atol=0.01)
-    np.savez("a.npz", **layout | {"format_version": 2})
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    np.savez("a.npz", **layout | {"format_version": 3})
+    with pytest.raises(ValueError, match=r"version 3.*Upgrade"):
         read_factorization("a.npz")
 
 
@@ -188,7 +188,7 @@ def test_version_1_written_by_hand_is_read():
     ("arguments", "message"),
     [
         (["factorize", "none.csv"], "none.csv: No such file"),
-        (["factorize", "."], "directory"),
+        (["factorize", "."], "cut.ema"),
         (["factorize", "cut.ema"], "cut.ema: The header says 300 frames"),
         (["factorize", "my take.csv", "--channels", "z"], "no channel 'z'"),
         (["factorize", "my take.csv", "-o", "my take.csv"], "Name a .npz"),

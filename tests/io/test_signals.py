@@ -161,7 +161,7 @@ def test_npy(write, array):
         make.saved(np.save, DATA).replace(b"(40, 3), }        ", b"(4000000000, 3), }"),
         make.saved(np.save, np.array([{}, {}])),
         make.saved(np.save, DATA * 1j),
-        make.saved(np.save, DATA[None]),
+        make.saved(np.save, DATA[None, None]),
     ],
 )
 def test_unusable_npy(write, raw):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from skprim._utils.limits import check_memory
 from skprim.io._factorization.result import Factorization
 from skprim.io._files import naming, parsing, replacing
 
-FORMAT_VERSION = 1
+_VERSIONS = (1, 2)
+_PER_RECORDING = ("recordings", "lengths", "starts")
 
 
 def write_factorization(path: PathLike, result: Factorization) -> None:
@@ -26,10 +28,16 @@ def write_factorization(path: PathLike, result: Factorization) -> None:
     result : Factorization
         What to write.
     """
+    # Version 1 has one recording's channels or mel bands, and a column for each non-negative atom.
+    is_plain = result.settings.get("features", "channels") in ("channels", "mel bands")
+    parts: dict[str, Any] = {} if result.parts is None else {"parts": result.parts}
+    is_plain = (
+        is_plain and not parts and len(result.lengths) < 2 and not result.settings.get("speeds")
+    )
     with replacing(path) as partial, partial.open("wb") as file:
         np.savez_compressed(
             file,
-            format_version=FORMAT_VERSION,
+            format_version=1 if is_plain else 2,
             atoms=result.atoms,
             activations=result.activations,
             channels=np.array(result.channels, dtype=str),
@@ -37,6 +45,10 @@ def write_factorization(path: PathLike, result: Factorization) -> None:
             offset=result.offset,
             scale=result.scale,
             settings=json.dumps(result.settings),
+            recordings=np.array(result.recordings, dtype=str),
+            lengths=np.array(result.lengths, dtype=np.int64),
+            starts=np.array(result.starts, dtype=np.float64),
+            **parts,
         )
 
 
@@ -61,13 +73,16 @@ def read_factorization(path: PathLike) -> Factorization:
         with parsing(kind):
             arrays = dict(np.load(file))
             version = int(arrays["format_version"])
-        if version != FORMAT_VERSION:
+        if version not in _VERSIONS:
             raise ValueError(
-                f"It has format version {version}, and this skprim reads version "
-                f"{FORMAT_VERSION}. Upgrade skprim."
+                f"It has format version {version}, and this skprim reads up to version "
+                f"{_VERSIONS[-1]}. Upgrade skprim."
             )
         with parsing(kind):
             rate = float(arrays["rate"])
+            recordings, lengths, starts = (
+                tuple(np.ravel(arrays.get(key, ())).tolist()) for key in _PER_RECORDING
+            )
             result = Factorization(
                 arrays["atoms"],
                 arrays["activations"],
@@ -76,9 +91,18 @@ def read_factorization(path: PathLike) -> Factorization:
                 arrays["offset"],
                 arrays["scale"],
                 dict(json.loads(arrays["settings"].item())),
+                recordings,
+                lengths,
+                starts,
+                arrays.get("parts"),
             )
-        atoms, per_channel = result.atoms.shape, (len(result.channels),)
-        shapes = {atoms[2:], result.offset.shape, result.scale.shape}
-        if shapes != {per_channel} or result.activations.shape[1:] != atoms[:1]:
+            n_columns = len(result.atoms) * len(result.settings.get("speeds") or [1])
+            n_frames = sum(result.lengths) or len(result.activations)
+        shapes = {result.atoms.shape[2:], result.offset.shape, result.scale.shape}
+        if (
+            shapes != {(len(result.channels),)}
+            or result.activations.shape != (n_frames, n_columns)
+            or not len(result.recordings) == len(result.lengths) == len(result.starts)
+        ):
             raise ValueError("The shapes of its arrays do not agree. Factorise the data again.")
         return result

@@ -6,7 +6,7 @@ import warnings
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,20 +14,18 @@ from skprim._core.typing import PathLike
 from skprim.io._files import naming
 from skprim.io._signals.signal import Signal
 
-if TYPE_CHECKING:
-    from skprim.decomposition import ConvolutiveCoder, ConvolutiveNMFSC
-
 _SLIGHT = 0.05  # of a channel's range
 
 
 @dataclass(frozen=True, eq=False)
 class Factorization:
-    """Atoms and activations of a recording, and what it takes to use them again.
+    """Atoms and activations of recordings, and what it takes to use them again.
 
     Attributes
     ----------
     atoms : ndarray of shape (n_components, n_lags, n_channels)
-    activations : ndarray of shape (n_frames, n_components)
+    activations : ndarray of shape (n_frames, n_components * n_speeds)
+        The recordings end to end.
     channels : tuple of str
     rate : float or None
         Frames per second.
@@ -35,6 +33,10 @@ class Factorization:
         The atoms describe ``(data - offset) / scale``.
     settings : dict
         The factoriser's parameters, and how the files were read and scaled.
+    recordings, lengths, starts : tuple
+        Each recording's name, number of frames, and first frame's time. Empty if not known.
+    parts : ndarray of shape (n_components, n_lags, 2 * n_channels) or None
+        If the atoms are signed, their positive and then their negative parts, as fitted.
 
     See Also
     --------
@@ -48,8 +50,12 @@ class Factorization:
     offset: np.ndarray
     scale: np.ndarray
     settings: dict[str, Any]
+    recordings: tuple[str, ...] = ()
+    lengths: tuple[int, ...] = ()
+    starts: tuple[float, ...] = ()
+    parts: np.ndarray | None = None
 
-    def transform(self, recording: PathLike | Signal, **options: Any) -> np.ndarray:
+    def transform(self, recording: PathLike | Signal, **options: Any) -> Any:
         """Find the atoms in a recording. For the factorised one, this repeats `activations`.
 
         Parameters
@@ -63,44 +69,63 @@ class Factorization:
 
         Returns
         -------
-        ndarray of shape (n_frames, n_components)
-            Activations at `rate` frames per second.
+        ndarray of shape (n_frames, n_components * n_speeds)
+            Activations at `rate` frames per second; a list of them for a file of several trials.
         """
-        from skprim.io._factorization import frames, scaling
+        from skprim.io._factorization import frames
 
+        features = self.settings.get("features", frames.CHANNELS)
         reading = self.settings.get("reading", {}) | options
-        rate = reading.pop("rate", None)  # for a recording that states none
         if isinstance(recording, Signal):
-            signal = frames.frames_of(recording)
+            stated = recording.rate or recording.times is not None
+            recording = recording if stated else replace(recording, rate=reading.get("rate"))
+            trials = [frames.frames_of(recording, features)]
         else:
-            signal = frames.read_frames(Path(recording), reading)
+            # The stored rate is for files that state none, and another take may state its own.
+            trials = frames.read_frames(Path(recording), features, reading, may_differ=True)
         with nullcontext() if isinstance(recording, Signal) else naming(recording):
-            if signal.is_sound != (self.settings.get("features") == frames.MEL):
-                kind = "trajectories" if signal.is_sound else "sound"
-                raise ValueError(f"The atoms describe {kind}. Pass a recording of that kind.")
-            if signal.is_sound and len(signal.channels) < len(self.channels):
-                raise ValueError("Its sample rate is too low for the atoms' highest bands.")
-            signal = replace(signal, rate=signal.rate or rate)
-            data = signal.matched(self.channels, self.rate).data
+            trials = [frames.conformed(x, features, self.channels, self.rate) for x in trials]
+        activations = self.coder().transform([self._scaled(trial.data) for trial in trials])
+        return activations if trials[1:] else activations[0]
+
+    def events(self, **options: Any) -> np.ndarray:
+        """Return when each atom occurs, by `find_events` with these `options`."""
+        from skprim.decomposition import find_events
+
+        return find_events(
+            np.split(self.activations, np.cumsum(self.lengths[:-1], dtype=int)),
+            self.atoms.shape[1],
+            rate=self.rate or 1.0,
+            speeds=self.settings.get("speeds"),
+            recordings=self.recordings or None,
+            starts=self.starts or None,
+            **options,
+        )
+
+    def _scaled(self, data: np.ndarray) -> np.ndarray:
+        from skprim.io._factorization import scaling
+
         kind = self.settings.get("scaling", "none")
         data = scaling.without_wild_values(data, kind)
         floor = scaling.floor_of(data, self.offset, self.scale, kind)
-        moved = abs(floor - self.offset) > _SLIGHT * (np.fmax.reduce(data) - floor)
+        moved = abs(floor - self.offset) > _SLIGHT * (np.fmax.reduce(data) - np.fmin.reduce(data))
         if moved.any():
             warnings.warn(
                 f"{', '.join(np.array(self.channels)[moved])}: outside the factorised range, as if "
-                "the origin had moved, so measured from this recording's lowest value.",
-                stacklevel=2,
+                "the origin had moved, so measured from this recording's own level.",
+                stacklevel=3,
             )
-        return self.coder().transform(((data - floor) / self.scale).astype(self.atoms.dtype))
+        return np.divide(data - floor.astype(data.dtype), self.scale, dtype=self.atoms.dtype)
 
     def normalize(self, data: np.ndarray) -> np.ndarray:
-        """Scale frames as the factorised ones were. Lower values become zero, with a warning."""
+        """Scale frames as the factorised ones were. It warns if it has to clip any at zero."""
         if np.ndim(data) != 2 or np.shape(data)[1] != len(self.channels):
             raise ValueError(
                 f"The data have shape {np.shape(data)}. Pass frames of the "
                 f"{len(self.channels)} channels {', '.join(self.channels)}."
             )
+        if self.parts is not None:
+            return (data - self.offset) / self.scale
         if below := np.mean(data < self.offset):
             warnings.warn(
                 f"{100 * below:.2g}% of the values lie below the factorised range, and become "
@@ -109,17 +134,30 @@ class Factorization:
             )
         return np.maximum((data - self.offset) / self.scale, 0)
 
-    def coder(self, **params: Any) -> ConvolutiveCoder | ConvolutiveNMFSC:
+    def coder(self, **params: Any) -> Any:
         """Return a transformer with these atoms and settings; `params` override the settings.
 
-        It is a `ConvolutiveCoder`, or a fitted `ConvolutiveNMFSC` if there is a sparseness.
+        It is a `ConvolutiveCoder`, or a fitted `ConvolutiveNMFSC` if there is a sparseness. For
+        signed atoms, a `Pipeline` puts a `SignSplitter` before it.
         """
+        from sklearn.pipeline import make_pipeline
+
         from skprim.decomposition import ConvolutiveCoder, ConvolutiveNMFSC
+        from skprim.features import SignSplitter
 
         keys = ("beta_loss", "alpha", "solver", "sparseness", "anchor", "max_iter", "tol")
         params = {key: self.settings[key] for key in keys if key in self.settings} | params
-        if "sparseness" not in params:
-            return ConvolutiveCoder(self.atoms, **params)
-        model = ConvolutiveNMFSC(*self.atoms.shape[:2], **params)
-        model.components_, model.n_features_in_ = self.atoms, self.atoms.shape[2]
-        return model
+        atoms = self.atoms if self.parts is None else self.parts
+        if speeds := self.settings.get("speeds"):
+            from skprim._solvers.speeds import stretch
+
+            atoms = stretch(atoms, speeds, params.get("anchor", "center"))
+        model: Any
+        if "sparseness" in params:
+            model = ConvolutiveNMFSC(*atoms.shape[:2], **params)
+            model.components_, model.n_features_in_ = atoms, atoms.shape[2]
+        else:
+            model = ConvolutiveCoder(atoms, **params)
+        if self.parts is None:
+            return model
+        return make_pipeline(SignSplitter().fit(self.offset[None]), model)

@@ -15,7 +15,6 @@ from scipy import sparse
 from skprim._utils.limits import check_memory
 from skprim.io._files import parsing
 from skprim.io._labels.labels import Labels, choose_tier
-from skprim.io._signals.columns import EVENTS_REMEDY, SAMPLE, event_columns, is_counter
 from skprim.io._signals.mat_check import check_elements
 from skprim.io._signals.signal import Signal, check_rate, numbered
 from skprim.io._signals.timing import side_by_side
@@ -24,26 +23,36 @@ _RATE_NAMES = ("fs", "sr", "rate", "srate", "samplerate", "sample_rate", "sampli
 _MVIEW_FIELDS = {"NAME", "SRATE", "SIGNAL"}
 
 
-def read_npy(path: Path, time_axis: int | None) -> Signal:
-    """Read a vector or a matrix. Mapping the file tests its header before memory is spent."""
-    path.stat()
-    with parsing("a NumPy array of numbers"):
-        array = np.lib.format.open_memmap(path, mode="r")
-    return _matrix_signal(array, None, time_axis)
+def read_arrays(path: Path, variable: str | None, time_axis: int | None) -> list[Signal]:
+    """Read an MVIEW recording's trajectories, or each trial of an array."""
+    arrays, rate = stored_matrices(path, variable)
+    if isinstance(arrays[0], dict):
+        return [_mview_signal(arrays)]
+    return [_matrix_signal(array, rate, time_axis) for array in arrays]
 
 
-def read_mat(path: Path, variable: str | None, time_axis: int | None) -> Signal:
-    """Read an MVIEW recording's trajectories, or one matrix and the rate saved beside it."""
+def stored_matrices(path: Path, variable: str | None) -> tuple[list[Any], float | None]:
+    """Return a file's matrix, trials or MVIEW entries, and the rate saved beside them."""
+    if path.suffix.lower() == ".npy":
+        path.stat()
+        # Mapping the file tests its header before memory is spent.
+        with parsing("a NumPy array of numbers"):
+            array = np.lib.format.open_memmap(path, mode="r")
+        check_memory(8.0 * array.size, f"An array of shape {array.shape}", "Split it")
+        return list(array) if array.ndim == 3 and array.size else [array], None
     variables = _load_mat(path)
-    entries = _mview_entries(variables)
-    if entries and variable is None:
-        return _mview_signal(entries)
+    if variable is None and (entries := _mview_entries(variables)):
+        return entries, None
     numbers = _numbers(variables)
     matrices = {name: value for name, value in numbers.items() if math.prod(value.shape) > 1}
-    # Beside a larger plain matrix, sparse ones and the fields of structs hold settings.
-    plain = [name for name, x in matrices.items() if "." not in name and not sparse.issparse(x)]
+    # Beside a larger matrix, sparse ones, cells and the fields of structs hold settings.
+    plain = [
+        k
+        for k, x in matrices.items()
+        if "." not in k and type(x) is np.ndarray and x.dtype != object
+    ]
     largest = max((matrices[name].size for name in plain), default=0)
-    candidates = [k for k, x in matrices.items() if k in plain or math.prod(x.shape) >= largest]
+    candidates = [k for k, x in matrices.items() if k in plain or _size(x) >= largest]
     if variable is None and len(candidates) == 1:
         (variable,) = candidates
     if variable is None or variable not in matrices:
@@ -56,23 +65,19 @@ def read_mat(path: Path, variable: str | None, time_axis: int | None) -> Signal:
     starts = (variable, f"{variable}_", beside)
     own_names = [start.lower() + name for start in starts for name in _RATE_NAMES]
     rate = next((scalars[name] for name in (*own_names, *_RATE_NAMES) if name in scalars), None)
-    return _matrix_signal(matrices[variable], None if rate is None else _rate(rate), time_axis)
+    chosen = matrices[variable]
+    trials = list(chosen.ravel(order="F")) if chosen.dtype == object else [chosen]
+    return trials, None if rate is None else _rate(rate)
 
 
-def mark_counters(signal: Signal) -> Signal:
-    """Leave a matrix's counters and clocks out of its `positions`, and refuse a list of events."""
-    columns = list(signal.data[:SAMPLE].T)
-    if event_columns(columns):
-        raise ValueError(EVENTS_REMEDY)
-    counters = [name for name, x in zip(signal.channels, columns, strict=True) if is_counter(x)]
-    if len(counters) in (0, len(columns)):
-        return signal
-    warnings.warn(
-        f"Columns that count evenly are not taken for channels: {', '.join(counters)}. Name them "
-        "in channels= (--channels) if they are.",
-        stacklevel=2,
-    )
-    return replace(signal, positions=tuple(x for x in signal.channels if x not in counters))
+def _size(matrix: Any) -> int:
+    return sum(map(_size, matrix.flat)) if _is_cell(matrix) else math.prod(np.shape(matrix))
+
+
+def _is_cell(value: Any) -> bool:
+    """Whether this is a cell array of numbers, with a trial or a unit in each cell."""
+    is_cell = isinstance(value, np.ndarray) and value.dtype == object
+    return is_cell and all(map(_is_numeric, value.flat)) and any(map(np.ndim, value.flat))
 
 
 def read_mview_audio(path: Path) -> Signal | None:
@@ -120,7 +125,11 @@ def _numbers(variables: dict[str, Any], prefix: str = "") -> dict[str, Any]:
     for name, value in variables.items():
         if isinstance(value, dict):
             found |= _numbers(value, f"{prefix}{name}.")
-        elif _is_numeric(value) and not name.startswith("__") and 0 not in np.shape(value):
+        elif (
+            (_is_numeric(value) or _is_cell(value))
+            and not name.startswith("__")
+            and 0 not in np.shape(value)
+        ):
             found[prefix + name] = value if sparse.issparse(value) else np.asarray(value)
     return found
 
@@ -169,7 +178,8 @@ def _matrix_signal(array: Any, rate: float | None, time_axis: int | None) -> Sig
     if not _is_numeric(array) or np.ndim(array) not in (1, 2) or 0 in array.shape:
         raise ValueError(
             f"It holds {getattr(array, 'dtype', type(array).__name__)} values of shape "
-            f"{getattr(array, 'shape', ())}. Save real numbers of shape (n_frames, n_channels)."
+            f"{getattr(array, 'shape', ())}. Save real numbers of shape (n_frames, n_channels), "
+            "and trials as a cell array of those, or along the first axis of a .npy file."
         )
     check_memory(8.0 * math.prod(array.shape), f"An array of shape {array.shape}", "Split it")
     if sparse.issparse(array):

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
+
+from skprim.io._signals.signal import Signal
 
 SAMPLE = 2000  # rows that show what a column is
 _LEAST_STEPS = 7  # fewer may be even, or uneven, by chance
@@ -64,3 +68,20 @@ def _are_events(units: np.ndarray, times: np.ndarray) -> bool:
         return False
     steps = steps[steps > 0]
     return len(steps) >= _LEAST_STEPS and np.median(np.abs(np.diff(steps))) > np.median(steps) / 2
+
+
+def mark_counters(trials: list[Signal]) -> list[Signal]:
+    """Leave a matrix's counters and clocks out of its `positions`, and refuse a list of events."""
+    names, columns = trials[0].channels, list(trials[0].data[:SAMPLE].T)
+    if event_columns(columns):
+        raise ValueError(EVENTS_REMEDY)
+    counters = [name for name, x in zip(names, columns, strict=True) if is_counter(x)]
+    if len(counters) in (0, len(columns)):
+        return trials
+    warnings.warn(
+        f"Columns that count evenly are not taken for channels: {', '.join(counters)}. Name them "
+        "in channels= (--channels) if they are.",
+        stacklevel=2,
+    )
+    kept = [tuple(name for name in x.channels if name not in counters) for x in trials]
+    return [replace(x, positions=own) for x, own in zip(trials, kept, strict=True)]

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from skprim.io._cells import is_number
 
-Row = tuple[int, list[str]]
+Row = tuple[int, tuple[str, ...]]
 _DEEPLABCUT = ("individuals", "bodyparts", "coords")
 
 
@@ -17,20 +17,20 @@ def plain_rows(rows: list[Row], section: str | None) -> list[Row]:
         end = starts.index("coords")
         levels = [rows[starts.index(key)][1][1:] for key in _DEEPLABCUT if key in starts]
         names = ["_".join(filter(None, parts)) for parts in zip(*levels, strict=False)]
-        return [(rows[end][0], ["", *names]), *rows[end + 1 :]]
+        return [(rows[end][0], ("", *names)), *rows[end + 1 :]]
     if "PathFileType" in starts and "Frame#" in starts[: len(rows) - 1]:
         at = starts.index("Frame#")
         (_, markers), (number, axes) = rows[at : at + 2]
         pairs = list(zip(filled_forward(markers, len(axes)), axes, strict=True))[2:]
         names = ["frame", "time", *(axis and f"{marker}_{axis[0]}" for marker, axis in pairs)]
-        return [(number, [*names, ""]), *rows[at + 2 :]]
+        return [(number, (*names, "")), *rows[at + 2 :]]
     heads = [at for at, (_, cells) in enumerate(rows) if "Sub Frame" in cells[:3] and at > 2]
     return _vicon_section(rows, heads, section) if heads else rows
 
 
-def filled_forward(cells: list[str], width: int) -> list[str]:
+def filled_forward(cells: tuple[str, ...], width: int) -> list[str]:
     """Repeat each heading over the blank cells after it."""
-    padded = (cells + [""] * width)[:width]
+    padded = (cells + ("",) * width)[:width]
     return [*accumulate(padded, _last_filled)]
 
 
@@ -49,5 +49,5 @@ def _vicon_section(rows: list[Row], heads: list[int], section: str | None) -> li
     chosen = titles.index(section) if section else 0
     at, end = heads[chosen], [*heads, len(rows) + 3][chosen + 1] - 3
     frames = rows[at + 1 + (not is_number("".join(rows[at + 1][1][:1]))) : end]
-    stated = (rows[at][0], [f"{rates[chosen]} Hz"] * len(rows[at][1]))
+    stated = (rows[at][0], (f"{rates[chosen]} Hz",) * len(rows[at][1]))
     return [*rows[at - 1 : at + 1], stated, *frames]

@@ -63,7 +63,7 @@ def parse_table(
     return Table(
         names,
         [[cells[i] for _, cells in units if at is not None and cells[i:]] for i in range(width)],
-        list(zip(*(cells for _, cells in body), strict=False))[:width],
+        [tuple([cells[i] for _, cells in body]) for i in range(width)],
         [number for number, _ in body],
         empty,
     )
@@ -78,14 +78,15 @@ def _delimiter(lines: list[str]) -> str:
 
 
 def _split(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
+    """Cells are tuples, which the garbage collector need not walk again and again."""
     if delimiter == " ":
-        return [(number, line.split()) for number, line in lines]
+        return [(number, tuple(line.split())) for number, line in lines]
     texts = (line.strip(" ") for _, line in lines)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     rows = []
     try:
         for number, _ in lines:
-            rows.append((number, list(map(str.strip, next(reader)))))
+            rows.append((number, tuple(map(str.strip, next(reader)))))
             if reader.line_num > len(rows):
                 raise csv.Error("a quotation mark is not closed")
     except csv.Error as error:
@@ -121,7 +122,7 @@ def _names_row(rows: list[Row], first: int, width: int) -> int | None:
         above = above[: above.index(next(plain, above[-1])) + 1]
     if not above:
         cells = rows[first][1]  # pandas calls unnamed columns 0, 1, 2, beside a blank
-        return first if cells[2:] and cells == ["", *map(str, range(width - 1))] else None
+        return first if cells[2:] and cells == ("", *map(str, range(width - 1))) else None
     number, cells = rows[above[-1]]
     names = _uncommented(cells)
     is_title = width > 1 and len(names) >= width and not any(names[1:])
@@ -148,15 +149,15 @@ def _given_row(rows: list[Row], width: int, header: bool | int) -> int | None:
     raise ValueError(f"It has no names on the line given as header. {_SETTLE}")
 
 
-def _uncommented(cells: list[str]) -> list[str]:
+def _uncommented(cells: tuple[str, ...]) -> list[str]:
     """numpy writes "# " before the names."""
-    return [x.removeprefix("# ") for x in cells[cells[:1] == ["#"] :]]
+    return [x.removeprefix("# ") for x in cells[cells[:1] == ("#",) :]]
 
 
 def _names(rows: list[Row], width: int) -> list[str]:
     """Return the last row's cells. A row above may tell equal ones apart, as markers do X, Y, Z."""
     number, cells = rows[-1]
-    names = cells if len(cells) == width and cells[0] == "#" else _uncommented(cells)
+    names = [*cells] if len(cells) == width and cells[0] == "#" else _uncommented(cells)
     if len(names) < width or any(names[width:]):
         raise ValueError(
             f"Line {number} has {sum(map(bool, names))} names for {width} columns. Name every "
@@ -173,11 +174,12 @@ def _names(rows: list[Row], width: int) -> list[str]:
 
 def _body(rows: list[Row], width: int, keep_empty: bool) -> tuple[list[Row], list[int]]:
     """Return the frames, and the lines of empty cells among them that were left out."""
-    body, empty = [], []
+    body: list[Row] = []
+    empty = []
     for number, cells in rows:
         if not any(cells):
-            if cells == [""] * width == [""] or (keep_empty and (cells or width == 1)):
-                body.append((number, [""] * width))
+            if (cells == ("",) and width == 1) or (keep_empty and (cells or width == 1)):
+                body.append((number, ("",) * width))
             elif cells or width == 1:
                 empty.append(number)
         elif len(cells) >= width and not any(cells[width:]):

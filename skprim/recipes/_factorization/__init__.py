@@ -1,0 +1,1 @@
+"""What ``skprim factorize`` does: from files of trials to atoms and figures."""
