@@ -9,6 +9,7 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,12 +53,11 @@ def parse_table(
     start = 0 if at is None else at + 1
     notes = [row for row in rows[start:first] if at is None or not any(map(is_number, row[1]))]
     units = [row for row in notes if any(map(is_word, row[1]))]
-    skipped = {n for n, _ in units} | {
-        n for n, x in notes if units and n < units[-1][0] and not any(x)
-    }
-    body, empty = _body(
-        [row for row in rows[start:] if row[0] not in skipped], width, header is not None
-    )
+    # Empty rows above a title or a row of units are not missing frames.
+    last = units[-1][0] if units else 0
+    skipped = {n for n, x in notes if any(map(is_word, x)) or (n < last and not any(x))}
+    rows = [row for row in rows[start:] if row[0] not in skipped]
+    body, empty = _body(rows, width, keep_empty=header is not None)
     if at is None and header is None:
         _check_first_frame(body, is_comma_guessed=mark == "," and delimiter is None)
     return Table(
@@ -80,7 +80,8 @@ def _delimiter(lines: list[str]) -> str:
 def _split(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
     """Cells are tuples, which the garbage collector need not walk again and again."""
     if delimiter == " ":
-        return [(number, tuple(line.split())) for number, line in lines]
+        # numpy's "# a b" has two names, and "# 1 2" may be a frame with the label "#".
+        return [(n, tuple(re.sub(r"^\s*#\s+(?=[^\W\d])", "#", x).split())) for n, x in lines]
     texts = (line.strip(" ") for _, line in lines)
     reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=True)
     rows = []
@@ -96,7 +97,7 @@ def _split(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
 
 def _first_frame(rows: list[Row]) -> tuple[int, int]:
     """Return the width, and the first row with numbers where the later rows have them."""
-    sample = [cells for _, cells in rows[:_SAMPLE] if any(map(is_number, cells))]
+    sample = [*islice((cells for _, cells in rows if any(map(is_number, cells))), _SAMPLE)]
     if not sample:
         raise ValueError("It has no rows of numbers. Save a row per frame, a column per channel.")
     sample = sample[len(sample) // 2 :]
@@ -121,8 +122,7 @@ def _names_row(rows: list[Row], first: int, width: int) -> int | None:
     if above[1:] and any(map(is_number, rows[above[-1]][1])):
         above = above[: above.index(next(plain, above[-1])) + 1]
     if not above:
-        cells = rows[first][1]  # pandas calls unnamed columns 0, 1, 2, beside a blank
-        return first if cells[2:] and cells == ("", *map(str, range(width - 1))) else None
+        return first if _is_numbered([cells for _, cells in rows[first : first + 2]]) else None
     number, cells = rows[above[-1]]
     names = _uncommented(cells)
     is_title = width > 1 and len(names) >= width and not any(names[1:])
@@ -139,6 +139,15 @@ def _names_row(rows: list[Row], first: int, width: int) -> int | None:
     return above[-1]
 
 
+def _is_numbered(rows: list[tuple[str, ...]]) -> bool:
+    """Whether the first row is pandas' names for unnamed columns, and too long to be chance."""
+    numbers = tuple(map(str, range(len(rows[0]))))
+    has_index = len(numbers) > 2 and rows[0] == ("", *numbers[:-1])
+    return has_index or (
+        len(numbers) > 3 and rows[0] == numbers and not all(map(is_whole, rows[-1]))
+    )
+
+
 def _given_row(rows: list[Row], width: int, header: bool | int) -> int | None:
     if header is False:
         return None
@@ -151,13 +160,13 @@ def _given_row(rows: list[Row], width: int, header: bool | int) -> int | None:
 
 def _uncommented(cells: tuple[str, ...]) -> list[str]:
     """numpy writes "# " before the names."""
-    return [x.removeprefix("# ") for x in cells[cells[:1] == ("#",) :]]
+    return [x.lstrip("# ") or x for x in cells[:1]] + [*cells[1:]]
 
 
 def _names(rows: list[Row], width: int) -> list[str]:
     """Return the last row's cells. A row above may tell equal ones apart, as markers do X, Y, Z."""
     number, cells = rows[-1]
-    names = [*cells] if len(cells) == width and cells[0] == "#" else _uncommented(cells)
+    names = _uncommented(cells)
     if len(names) < width or any(names[width:]):
         raise ValueError(
             f"Line {number} has {sum(map(bool, names))} names for {width} columns. Name every "
@@ -189,7 +198,8 @@ def _body(rows: list[Row], width: int, keep_empty: bool) -> tuple[list[Row], lis
                 f"Line {number} has {len(cells)} values, where most lines have {width}. Correct "
                 "or delete the line, or copy the file again if it is truncated."
             )
-    if any(is_number(cells[0]) for _, cells in body[:_SAMPLE]):  # or else "#" may be a label
+    starts = [cells[0] for _, cells in body[:_SAMPLE] if not is_comment(cells[0])]
+    if any(map(is_number, starts)) and not any(map(is_word, starts)):  # or else "#" is a label
         body = [row for row in body if not is_comment(row[1][0])]
     if not body:
         raise ValueError("It has no rows of numbers below its column names.")
