@@ -34,7 +34,7 @@ class Corpus:
     names : list of str
         Each recording's file name without its suffix.
     trajectories : list of float32 ndarrays of shape (n_frames, n_channels)
-        NaN is a missing value. In a corpus of audio alone, these are the cepstra.
+        NaN is a missing value. In a corpus of audio alone, these are what `kind` says.
     rate : float
         The trajectories' frames per second.
     channels : tuple of str
@@ -44,7 +44,7 @@ class Corpus:
         Each row is one sample.
     starts : list of float
         The time of each recording's first frame, on the clock of its labels.
-    kind : {"trajectories", "cepstra"}
+    kind : {"trajectories", "cepstra", "mel"}
         What `trajectories` holds.
     source : str
         Where the recordings came from.
@@ -177,7 +177,8 @@ class Corpus:
         """What was found, and everything that was clipped, ignored or changed."""
         minutes = sum(map(len, self.trajectories)) / self.rate / 60
         y = self.y
-        what = "cepstra of the audio" if self.kind == "cepstra" else ", ".join(self.channels)
+        audio = {"cepstra": "cepstra of the audio", "mel": "mel bands of the audio"}
+        what = audio.get(self.kind, ", ".join(self.channels))
         lines = [
             f"{self.source}: {len(self)} recordings, {minutes:.1f} minutes, "
             f"{len(y):,} labels of {len(np.unique(y))} classes",

@@ -128,8 +128,8 @@ class FrontEnd:
 
     @property
     def _sides(self) -> tuple[str, ...] | None:
-        names_cepstra = any(key.startswith("mfcc") for key in self.selection or ())
-        return None if self.kind == "trajectories" or names_cepstra else self.selection
+        names_features = any(key.startswith(("mfcc", "mel")) for key in self.selection or ())
+        return None if self.kind == "trajectories" or names_features else self.selection
 
     def _bands(self, sound: Sound) -> np.ndarray:
         if sound.rate < 2 * self.max_frequency:

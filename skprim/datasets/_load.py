@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from skprim._core.typing import PathLike
+from skprim._utils.checks import one_of
 from skprim._utils.threads import Threads
 from skprim.datasets._clips import clip_labels
 from skprim.datasets._copies import some_of
@@ -34,6 +35,7 @@ def load_corpus(
     time_axis: int | None = None,
     header: bool | int | None = None,
     delimiter: str | None = None,
+    features: str = "cepstra",
     max_frequency: float | None = None,
     front_end: FrontEnd | None = None,
     exclude: str | Sequence[str] = (),
@@ -60,8 +62,10 @@ def load_corpus(
         See :func:`skprim.io.read_labels`.
     rate, variable, time_axis, header, delimiter : default=None
         See :func:`skprim.io.read_signal`.
+    features : {"cepstra", "mel"}, default="cepstra"
+        What serves as trajectories if there is audio alone: 13 cepstra, or mel magnitudes.
     max_frequency : float, default=None
-        The top of the cepstra's band in Hz. None is 8000, or half the lowest sample rate.
+        The top of the audio's band in Hz. None is 8000, or half the lowest sample rate.
     front_end : FrontEnd, default=None
         For test recordings, pass the training corpus's. It stands for the options from `channels`
         to `max_frequency`, except `tier`. Other rates are converted, and a recording that lacks
@@ -103,6 +107,7 @@ def load_corpus(
     patterns = [exclude] if isinstance(exclude, str) else exclude
     groups, strays, excluded = group_files(folder, patterns)
     reading = front_end or FrontEnd(
+        one_of("cepstra", "mel").check(features, "features"),
         selection=as_selection(channels),
         max_frequency=MAX_FREQUENCY if max_frequency is None else max_frequency,
         file_rate=rate,
@@ -278,7 +283,7 @@ def _corpus(
         mfcc=mfcc or None,
         labels=[recording.labels for recording in recordings],
         starts=[signal.start for signal in signals],
-        kind="cepstra" if recordings[0].is_audio else "trajectories",
+        kind=reading.kind if recordings[0].is_audio else "trajectories",
         source=source,
         notes=tuple(notes),
         _reading=reading,

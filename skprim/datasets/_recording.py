@@ -10,7 +10,7 @@ import numpy as np
 
 from skprim.datasets._folder import Files
 from skprim.datasets._front_end import FrontEnd, bandwidth_of
-from skprim.features.audio import FRAME_RATE
+from skprim.features.audio import mfcc_of_mel
 from skprim.io import Labels, Signal, read_labels
 from skprim.io._files import naming
 from skprim.io._signals.arrays import read_mview_audio, read_mview_labels
@@ -23,7 +23,7 @@ class Unlabelled(ValueError):
 
 @dataclass(frozen=True)
 class Recording:
-    """`signal` is the trajectories, or the cepstra if there is only audio."""
+    """`signal` is the trajectories, or the cepstra or mel bands if there is only audio."""
 
     name: str
     path: Path
@@ -60,10 +60,10 @@ class Reader:
         if labels is None and not (label_file or name):
             raise unlabelled(path, files)
 
-        acoustic = replace(self.front_end, kind="cepstra")
-        if track or (self.front_end.channels and self.front_end.kind != "cepstra"):
-            acoustic = replace(acoustic, selection=None, channels=(), rate=FRAME_RATE)
-        cepstra, top, bandwidth = None, None, 0.0
+        acoustic = self.front_end
+        if track or acoustic.kind == "trajectories":
+            acoustic = FrontEnd("cepstra", max_frequency=acoustic.max_frequency)
+        signal, mfcc, top, bandwidth = None, None, None, 0.0
         with naming(audio or path):
             embedded = read_mview_audio(path) if is_mat and not audio else None
             sound = open_sound(audio, acoustic._sides) if audio else None
@@ -71,18 +71,19 @@ class Reader:
             if sound:
                 top = min(acoustic.max_frequency, sound.rate / 2 if self.narrow else np.inf)
                 bands = replace(acoustic, max_frequency=top)._bands(sound)
-                cepstra, bandwidth = (
+                signal, bandwidth = (
                     acoustic._conform(acoustic._features(bands)),
                     bandwidth_of(bands, top),
                 )
-        signal = cepstra if cepstra and not track else self._trajectories(path)
+                mfcc = mfcc_of_mel(bands)
+        if track or signal is None:
+            signal = self._trajectories(path)
         rate = signal.rate or 0.0
         if name:
             labels = Labels([[signal.start, signal.start + len(signal.data) / rate]], [name])
         elif labels is None:
             sample_rate = sound.rate if sound else None
             labels = read_labels(label_file or path, tier=self.tier, sample_rate=sample_rate)
-        mfcc = cepstra.data if cepstra else None
         recording = Recording(
             files.name, path, signal, rate, not track, mfcc, labels, top, bandwidth
         )

@@ -31,7 +31,10 @@ def test_loaders_and_functions_agree(tmp_path, rate):
     phones, words = load_corpus(tmp_path), load_word_corpus(tmp_path)
     for frames in (phones.trajectories[0], phones.front_end.read(path).data):
         assert_array_equal(frames, mfcc(*read_audio(path)))
-    for frames in (words.X.frames, words.front_end.read(path).data):
+    bands = load_corpus(tmp_path, features="mel")
+    assert_array_equal(bands.mfcc, phones.mfcc)
+    again = load_corpus(tmp_path, front_end=bands.front_end)
+    for frames in (*again.trajectories, words.X.frames, words.front_end.read(path).data):
         assert_array_equal(frames, mel_spectrogram(*read_audio(path)))
 
 
