@@ -37,6 +37,19 @@ class AtomMatch(NamedTuple):
     cosines: np.ndarray
 
 
+def best_cosines(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the largest cosine of each pair of unit atoms over all shifts, and that shift."""
+    best = np.full((len(first), len(second)), -np.inf)
+    best_shift = np.zeros(best.shape, int)
+    for shift in sorted(range(1 - first.shape[1], second.shape[1]), key=abs):
+        start, stop = max(0, -shift), min(first.shape[1], second.shape[1] - shift)
+        overlap = first[:, start:stop], second[:, start + shift : stop + shift]
+        cosines = np.tensordot(*overlap, axes=([1, 2], [1, 2]))
+        best_shift[cosines > best] = shift
+        np.maximum(best, cosines, out=best)
+    return best, best_shift
+
+
 def match_atoms(reference: Atoms, atoms: Atoms) -> AtomMatch:
     """Pair two sets of atoms one to one, whatever their order, scale and shift in time.
 
@@ -66,14 +79,7 @@ def match_atoms(reference: Atoms, atoms: Atoms) -> AtomMatch:
             f"The sets have {first.shape[2]} and {second.shape[2]} channels. Pass atoms of the "
             "same channels, as (n_atoms, n_lags, n_features)."
         )
-    best = np.full((len(first), len(second)), -np.inf)
-    best_shift = np.zeros(best.shape, int)
-    for shift in sorted(range(1 - first.shape[1], second.shape[1]), key=abs):
-        start, stop = max(0, -shift), min(first.shape[1], second.shape[1] - shift)
-        overlap = first[:, start:stop], second[:, start + shift : stop + shift]
-        cosines = np.tensordot(*overlap, axes=([1, 2], [1, 2]))
-        best_shift[cosines > best] = shift
-        np.maximum(best, cosines, out=best)
+    best, best_shift = best_cosines(first, second)
     rows, columns = linear_sum_assignment(best, maximize=True)
     match = AtomMatch(np.full(len(first), -1), np.zeros(len(first), int), np.zeros(len(first)))
     match.indices[rows], match.shifts[rows] = columns, best_shift[rows, columns]

@@ -16,8 +16,10 @@ from skprim.decomposition._coder import ConvolutiveCoder
 
 # The L1 weight, in standard deviations of an atom's overlap with unrelated channels.
 _THRESHOLD = 2.0
-# A fit stops after this many steps, or once a step adds less than this share of what it explains.
-_MAX_STEPS, _TOL = 12, 0.002
+# A fit stops once a step adds less than this share of what it explains.
+_TOL = 0.002
+# An atom's values fade out below this many standard errors.
+_NOISE = 2.0
 _TINY = 1e-12
 
 
@@ -25,7 +27,7 @@ class EventFit(NamedTuple):
     atoms: np.ndarray
     baseline: np.ndarray
     residual: np.ndarray
-    activations: np.ndarray
+    energies: np.ndarray  # each atom's sum of squared activations
 
 
 class Recording:
@@ -33,7 +35,9 @@ class Recording:
 
     def __init__(self, pieces: list[np.ndarray], n_lags: int) -> None:
         gap = np.full((n_lags, pieces[0].shape[1]), np.nan, np.float32)
-        frames = np.concatenate([gap, *(part for piece in pieces for part in (piece, gap))])
+        frames = np.concatenate(
+            [gap, *(part for piece in pieces for part in (piece, gap))], dtype=np.float32
+        )
         self.seen, self.n_lags = ~np.isnan(frames), n_lags
         self.frames = np.nan_to_num(frames, copy=False)
         self.counts = np.maximum(self.seen.sum(axis=0), 1).astype(np.float32)
@@ -90,21 +94,30 @@ class Recording:
         wide[own] = itself
         return self._cropped(wide**2), strengths
 
-    def fit(self, atoms: np.ndarray, baseline: np.ndarray) -> EventFit:
-        """Improve the atoms, each of which may slide to hold more of its pattern."""
+    def fit(
+        self, atoms: np.ndarray, baseline: np.ndarray, max_steps: int = 12, lead: float = 1.2
+    ) -> EventFit:
+        """Improve the atoms, each of which may slide to hold more of its pattern.
+
+        No channel grows past `lead` times the next, or it would end up explaining only itself.
+        """
         margins, before = (self.n_lags - 1 - self.n_lags // 2, self.n_lags // 2), np.inf
-        for n_steps in range(_MAX_STEPS + 1):
+        for n_steps in range(max_steps + 1):
             H = self._activations(atoms, baseline)
             residual, baseline = self._centre(self.frames - _rebuild(H, atoms))
-            baseline, loss = baseline.clip(0), _dot(residual, residual)
-            if n_steps == _MAX_STEPS or abs(before - loss) <= _TOL * (self.variation - loss):
+            baseline, errors = baseline.clip(0), np.einsum("tc,tc->c", residual, residual)
+            loss, energies = errors.sum(), np.maximum(np.sum(H**2, axis=0), _TINY)
+            if n_steps == max_steps or abs(before - loss) <= _TOL * (self.variation - loss):
                 break
             wide, before = np.pad(atoms, ((0, 0), margins, (0, 0))), loss
-            step = self._around(H / np.maximum((H**2).sum(axis=0), _TINY), residual)
+            step = self._around(H / energies, residual)
             step[(wide == 0) & (step < 0)] = 0
-            size = _slope(self._centre(_rebuild(H, step))[0], residual)
-            atoms = self._cropped(np.maximum(wide + size * step, 0))
-        return EventFit(atoms, baseline, residual, H)
+            wide += _slope(self._centre(_rebuild(H, step))[0], residual) * step
+            noise = _NOISE**2 * errors / self.counts / energies[:, None, None]
+            wide = wide.clip(0) ** 3 / (wide**2 + noise + _TINY)
+            norms = np.linalg.norm(wide, axis=1, keepdims=True) + _TINY
+            atoms = self._cropped(wide * np.minimum(1, lead * np.sort(norms)[..., [-2]] / norms))
+        return EventFit(atoms, baseline, residual, energies)
 
     def cross_residual(self, fit: EventFit, groups: list[np.ndarray]) -> np.ndarray:
         """Return what is left when each group of channels is predicted from the others."""
