@@ -27,9 +27,9 @@ _BLUR = 0.04
 _N_GROUPS = 4
 # An atom must lower the held-out squared error by this many variances of its chance overlap.
 _EVIDENCE = 10
-# A second copy of a pattern takes much of the fit and adds little. So an atom must also add this
-# share of what all explain, and this share of its own part in that.
-_LEAST_SHARE, _OWN_SHARE = 0.02, 0.25
+# It must also add a share of what all the atoms explain. That keeps out a second copy or a piece of
+# a pattern, so it grows with the atom's own part in the fit and with its likeness to another.
+_LEAST_SHARE, _PER_PART, _PER_LIKENESS = 0.015, 0.25, 0.35
 _N_ATTEMPTS = 3
 # Atoms that were fitted already need no more steps than this.
 _FEW_STEPS = 4
@@ -199,7 +199,10 @@ class _Search:
     def _needs_all(self, fit: EventFit, error: np.ndarray, with_one_less: np.ndarray) -> bool:
         weakest = fit.energies.argmin()
         evidence = _EVIDENCE * max(self.test.chance_variance(fit.atoms)[weakest], 1)
-        share = max(_LEAST_SHARE, _OWN_SHARE * fit.energies[weakest] / fit.energies.sum())
+        cosines = best_cosines(fit.atoms[[weakest]], fit.atoms)[0][0]
+        likeness = np.delete(cosines, weakest).max(initial=0) ** 4 / len(cosines)
+        part = fit.energies[weakest] / fit.energies.sum()
+        share = max(_PER_PART * part, _LEAST_SHARE + _PER_LIKENESS * likeness)
         return np.sum(with_one_less - error) > max(evidence, share * np.sum(self.errors[0] - error))
 
     def add(self) -> bool:

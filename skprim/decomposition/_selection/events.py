@@ -20,6 +20,8 @@ _THRESHOLD = 2.0
 _TOL = 0.002
 # An atom's values fade out below this many standard errors.
 _NOISE = 2.0
+# An atom's strongest moments weigh the same, or it would drift to a copy of the first.
+_N_EQUAL = 3
 _TINY = 1e-12
 
 
@@ -110,9 +112,11 @@ class Recording:
             if n_steps == max_steps or abs(before - loss) <= _TOL * (self.variation - loss):
                 break
             wide, before = np.pad(atoms, ((0, 0), margins, (0, 0))), loss
-            step = self._around(H / energies, residual)
+            weights = np.minimum(H, strongest_moments(H, self.n_lags, _N_EQUAL)[-1])
+            step = self._around(weights / np.maximum(np.sum(weights * H, axis=0), _TINY), residual)
             step[(wide == 0) & (step < 0)] = 0
-            wide += _slope(self._centre(_rebuild(H, step))[0], residual) * step
+            seen_by, change = _rebuild(weights, step), self._centre(_rebuild(H, step))[0]
+            wide += _dot(seen_by, residual) / max(_dot(seen_by, change), _TINY) * step
             noise = _NOISE**2 * errors / self.counts / energies[:, None, None]
             wide = wide.clip(0) ** 3 / (wide**2 + noise + _TINY)
             norms = np.linalg.norm(wide, axis=1, keepdims=True) + _TINY
@@ -129,6 +133,17 @@ class Recording:
             predicted[:, hidden] = _rebuild(H, fit.atoms.take(hidden, axis=2))
         predicted = self._centre(predicted)[0]
         return self.centred - _slope(predicted, self.centred) * predicted  # undoes the shrinkage
+
+
+def strongest_moments(values: np.ndarray, n_lags: int, count: int) -> np.ndarray:
+    """Return each column's `count` highest values that lie half an atom's length or more apart."""
+    left, columns, peaks = values.T.copy(), np.arange(values.shape[1])[:, None], []
+    for _ in range(count):
+        rows = left.argmax(axis=1)[:, None]
+        peaks.append(left[columns, rows][:, 0])
+        near = rows + np.arange(-(n_lags // 2), n_lags // 2 + 1)
+        left[columns, near.clip(0, len(values) - 1)] = 0
+    return np.array(peaks)
 
 
 def _rebuild(H: np.ndarray, atoms: np.ndarray) -> np.ndarray:
