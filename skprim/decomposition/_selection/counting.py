@@ -15,28 +15,21 @@ from skprim._solvers.starts import unit_atoms
 from skprim._utils import checks
 from skprim._utils.threads import Threads
 from skprim.decomposition._selection.comparison import best_cosines
-from skprim.decomposition._selection.events import EventFit, Recording
-from skprim.metrics import squared_deviations, squared_errors
+from skprim.decomposition._selection.greedy import FEW_STEPS, GreedySearch
+from skprim.decomposition._selection.isolated import (
+    Recording,
+    is_one_moment,
+    strongest_moments,
+)
+from skprim.metrics import squared_deviations
 
 _N_FOLDS = 3
 # Long recordings are cut into about this many pieces, where each can be this many atoms long.
 _N_PIECES, _ATOMS_PER_PIECE = 24, 5
 # The search sees the data blurred by this share of an atom's length, so that spikes may jitter.
 _BLUR = 0.04
-# A quarter of the channels is hidden at a time.
-_N_GROUPS = 4
-# An atom must lower the held-out squared error by this many variances of its chance overlap.
-_EVIDENCE = 10
-# It must also add a share of what all the atoms explain. That keeps out a second copy or a piece of
-# a pattern, so it grows with the atom's own part in the fit and with its likeness to another.
-_LEAST_SHARE, _PER_PART, _PER_LIKENESS = 0.015, 0.25, 0.35
-_N_ATTEMPTS = 3
-# Atoms that were fitted already need no more steps than this.
-_FEW_STEPS = 4
 # Two folds have found the same pattern if the cosine is above this.
 _SAME = 0.6
-# New atoms start from at most this many channels at a time, as the cost grows with their number.
-_MAX_SEEDS = 64
 
 
 class PatternCount(NamedTuple):
@@ -113,8 +106,10 @@ def count_patterns(
             f"X has {n_frames} frames of {n_features} channels. Counting holds out both, so with "
             f"n_lags={n_lags} it needs {2 * _N_FOLDS * n_lags} frames of 2 channels, or more."
         )
-    sequences = batch.split(batch.frames - np.fmin.reduce(batch.frames))
-    blurred = np.concatenate([_blurred(x, _BLUR * n_lags) for x in sequences])
+    frames = batch.frames - np.fmin.reduce(batch.frames)
+    # What stands far above a channel's third highest moment is an artefact, and would draw atoms.
+    frames = np.minimum(frames, 1.5 * strongest_moments(np.nan_to_num(frames), n_lags, 3)[-1])
+    blurred = np.concatenate([_blurred(x, _BLUR * n_lags) for x in batch.split(frames)])
     scales = _channel_scales(blurred)
     size = max(n_frames // _N_PIECES, min(_ATOMS_PER_PIECE * n_lags, n_frames // (2 * _N_FOLDS)))
     pieces = [
@@ -125,12 +120,12 @@ def count_patterns(
     rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
     folds, generators = rng.permutation(len(pieces)) % _N_FOLDS, rng.spawn(_N_FOLDS)
 
-    def search(fold: int) -> _Search:
+    def search(fold: int) -> GreedySearch:
         train, test = (
             Recording([pieces[i] for i in np.flatnonzero(chosen)], n_lags)
             for chosen in (folds != fold, folds == fold)
         )
-        result = _Search(train, test, generators[fold])
+        result = GreedySearch(train, test, generators[fold])
         while len(result.fit.atoms) <= max_count and result.add():
             pass
         result.prune()
@@ -143,11 +138,12 @@ def count_patterns(
         atoms = atoms[:max_count]
         warnings.warn(f"There are more than max_count={max_count} patterns.", stacklevel=2)
     if len(atoms):
-        whole = Recording([x / scales for x in sequences], n_lags)
-        fit = whole.fit(atoms, whole.means, _FEW_STEPS, lead=10)
+        whole = Recording(batch.split(frames / scales), n_lags)
+        fit = whole.fit(atoms, whole.means, FEW_STEPS, lead=10)
         atoms = fit.atoms * scales
-        energies = fit.energies * np.sum(atoms**2, axis=(1, 2))
-        atoms = unit_atoms(atoms[np.argsort(-energies)], batch.frames.dtype)
+        order = np.argsort(-fit.energies * np.sum(atoms**2, axis=(1, 2)))
+        order = order[~is_one_moment(fit.activations, n_lags)[order]]
+        atoms = unit_atoms(atoms[order], batch.frames.dtype)
     errors = sum(each.curve(len(atoms) + 2) for each in searches) @ scales**2
     return PatternCount(len(atoms), atoms, 1 - errors / (errors[0] or np.nan))
 
@@ -176,65 +172,3 @@ def _agreed(found: list[np.ndarray]) -> np.ndarray:
         best_cosines(most, others)[0].max(axis=1) > _SAME for others in (median, fewest)
     )
     return np.concatenate([median, most[is_in_fewest & ~is_in_median]])
-
-
-class _Search:
-    """The atoms, fitted to `train`, that each help to predict `test`.
-
-    `errors` has each channel's held-out squared error with 0, 1, ... atoms, and `rejected` that
-    of each attempt at one more.
-    """
-
-    def __init__(self, train: Recording, test: Recording, rng: np.random.Generator) -> None:
-        self.train, self.test, self.rng, n_features = train, test, rng, len(train.means)
-        self.groups = np.array_split(rng.permutation(n_features), min(_N_GROUPS, n_features))
-        none = np.empty((0, train.n_lags, n_features), np.float32)
-        self.fit = EventFit(none, train.means, train.centred, np.empty(0))
-        self.errors = [squared_errors(test.centred, 0)]
-        self.rejected: list[np.ndarray] = []
-
-    def _error(self, fit: EventFit) -> np.ndarray:
-        return squared_errors(self.test.cross_residual(fit, self.groups), 0)
-
-    def _needs_all(self, fit: EventFit, error: np.ndarray, with_one_less: np.ndarray) -> bool:
-        weakest = fit.energies.argmin()
-        evidence = _EVIDENCE * max(self.test.chance_variance(fit.atoms)[weakest], 1)
-        cosines = best_cosines(fit.atoms[[weakest]], fit.atoms)[0][0]
-        likeness = np.delete(cosines, weakest).max(initial=0) ** 4 / len(cosines)
-        part = fit.energies[weakest] / fit.energies.sum()
-        share = max(_PER_PART * part, _LEAST_SHARE + _PER_LIKENESS * likeness)
-        return np.sum(with_one_less - error) > max(evidence, share * np.sum(self.errors[0] - error))
-
-    def add(self) -> bool:
-        """Add an atom, if one that helps is found."""
-        self.rejected, tried = [], np.zeros(len(self.train.means))
-        for attempt in range(_N_ATTEMPTS):
-            if attempt == 0 or len(tried) > _MAX_SEEDS:
-                seeds = self.rng.permutation(len(tried))[:_MAX_SEEDS]
-                proposals, strengths = self.train.propose(self.fit.residual, seeds)
-            new = proposals[np.argmax(strengths * 1e-3 ** tried[seeds])]
-            trial = self.train.fit(np.concatenate([self.fit.atoms, [new]]), self.fit.baseline)
-            error = self._error(trial)
-            if self._needs_all(trial, error, self.errors[-1]):
-                self.fit, self.errors, self.rejected = trial, [*self.errors, error], []
-                return True
-            self.rejected.append(error)
-            tried += new.max(axis=0) / (new.max() or 1)  # the next starts from other channels
-        return False
-
-    def prune(self) -> None:
-        """Drop the atoms that later ones have made needless."""
-        for k in reversed(range(len(self.fit.atoms) - 1)):
-            trial = self.train.fit(np.delete(self.fit.atoms, k, 0), self.fit.baseline, _FEW_STEPS)
-            error = self._error(trial)
-            if not self._needs_all(self.fit, self.errors[-1], error):
-                self.fit, self.errors, self.rejected = (
-                    trial,
-                    [*self.errors[:-2], error],
-                    self.errors[-1:],
-                )
-
-    def curve(self, length: int) -> np.ndarray:
-        """Return `errors` and the best of `rejected`, the last repeated up to `length`."""
-        errors = self.errors + sorted(self.rejected, key=np.sum)[:1]
-        return np.take(errors, np.arange(length), axis=0, mode="clip")

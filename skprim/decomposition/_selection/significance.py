@@ -8,18 +8,23 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils import check_random_state
 
-from skprim._core.batch import check_batch
+from skprim._core.batch import Batch, check_batch
 from skprim._core.typing import Atoms, Frames, Seed
 from skprim._solvers.convolution import correlate
+from skprim._utils.arrays import observed_mean, window_rows
 from skprim._utils.checks import between, count
 from skprim._utils.threads import Threads
 from skprim.decomposition._base import check_atoms, check_channels
-from skprim.decomposition._dictionaries.base import observed_mean, unit_rows
+from skprim.decomposition._coder import ConvolutiveCoder
+from skprim.decomposition._dictionaries.base import unit_rows
+from skprim.decomposition._selection.isolated import strongest_moments
 
 # Overlaps and shuffled atoms are made in batches of about this many values.
 _BATCH_VALUES = 2**22
 # An atom with this share of its energy in one channel has no timing between channels to test.
 _ONE_CHANNEL = 0.999
+# A copy of one moment holds what else happened then, and less than this share of it recurs.
+_LEAST_RECURRING = 0.57
 
 
 class Significance(NamedTuple):
@@ -28,7 +33,8 @@ class Significance(NamedTuple):
     Attributes
     ----------
     significant : ndarray of shape (n_atoms,)
-        Whether it passes, after Bonferroni's correction for the number of atoms tested.
+        Whether it passes, after Bonferroni's correction for the number of atoms tested, and most
+        of it recurs.
     pvalues : ndarray of shape (n_atoms,)
         The p-value before that correction; 1 for an atom that is empty or uses one channel.
     skewness : ndarray of shape (n_atoms,)
@@ -58,6 +64,9 @@ def atom_significance(
     The atom must beat two sets of copies. One is shifted circularly, as in Mackevicius et al.
     (2019). That cuts bumps in two, which lets slowly varying noise pass too often, so in the other
     set each channel moves whole.
+
+    A copy of one moment can pass that test on the strength of a part. So most of the atom
+    must also be there in the mean of the moments at which it is active.
 
     Parameters
     ----------
@@ -131,7 +140,30 @@ def atom_significance(
 
     with Threads(n_jobs) as threads:
         threads.map(test, tested.tolist())
-    return Significance(pvalues * max(len(tested), 1) <= level, pvalues, skewness)
+    significant = pvalues * max(len(tested), 1) <= level
+    if significant.any():
+        significant &= _recurring_share(atoms, batch, n_jobs) > _LEAST_RECURRING
+    return Significance(significant, pvalues, skewness)
+
+
+def _recurring_share(atoms: np.ndarray, batch: Batch, n_jobs: int | None) -> np.ndarray:
+    """Return each atom's squared cosine with the mean of the data where it is active.
+
+    Values count by the atom's height, so that background where it is empty does not.
+    """
+    n_lags, frames = (
+        atoms.shape[1],
+        batch.frames - np.fmin.reduce(batch.frames, axis=None).clip(max=0),
+    )
+    frames = np.where(np.isnan(frames), observed_mean(frames), frames)
+    H = np.concatenate(
+        ConvolutiveCoder(atoms, tol=1e-3, n_jobs=n_jobs).transform(batch.split(frames))
+    )
+    weights = np.minimum(H, strongest_moments(H, n_lags, 2)[-1]).astype(float) ** 2
+    covered = window_rows(batch.offsets, np.arange(len(H)), n_lags, n_lags // 2)
+    means = np.stack([weights[rows >= 0].T @ frames[rows[rows >= 0]] for rows in covered.T], axis=1)
+    first, second = (unit_rows(np.sqrt(atoms) * values) for values in (atoms, means))
+    return np.sum(first * second, axis=(1, 2)) ** 2
 
 
 def _wrapped(atom: np.ndarray, shifts: np.ndarray) -> np.ndarray:

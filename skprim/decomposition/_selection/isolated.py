@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.ndimage import uniform_filter1d
 
 from skprim._solvers.convolution import reconstruct
 from skprim._solvers.starts import unit_atoms
@@ -29,7 +30,11 @@ class EventFit(NamedTuple):
     atoms: np.ndarray
     baseline: np.ndarray
     residual: np.ndarray
-    energies: np.ndarray  # each atom's sum of squared activations
+    activations: np.ndarray
+
+    @property
+    def energies(self) -> np.ndarray:
+        return np.sum(self.activations**2, axis=0)
 
 
 class Recording:
@@ -121,7 +126,7 @@ class Recording:
             wide = wide.clip(0) ** 3 / (wide**2 + noise + _TINY)
             norms = np.linalg.norm(wide, axis=1, keepdims=True) + _TINY
             atoms = self._cropped(wide * np.minimum(1, lead * np.sort(norms)[..., [-2]] / norms))
-        return EventFit(atoms, baseline, residual, energies)
+        return EventFit(atoms, baseline, residual, H)
 
     def cross_residual(self, fit: EventFit, groups: list[np.ndarray]) -> np.ndarray:
         """Return what is left when each group of channels is predicted from the others."""
@@ -144,6 +149,13 @@ def strongest_moments(values: np.ndarray, n_lags: int, count: int) -> np.ndarray
         near = rows + np.arange(-(n_lags // 2), n_lags // 2 + 1)
         left[columns, near.clip(0, len(values) - 1)] = 0
     return np.array(peaks)
+
+
+def is_one_moment(activations: np.ndarray, n_lags: int) -> np.ndarray:
+    """Whether each atom has over half its squared activations within one atom's length."""
+    squares = activations.astype(float) ** 2
+    most = n_lags * uniform_filter1d(squares, n_lags, axis=0, mode="constant").max(axis=0)
+    return most >= squares.sum(axis=0) / 2
 
 
 def _rebuild(H: np.ndarray, atoms: np.ndarray) -> np.ndarray:
