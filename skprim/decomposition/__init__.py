@@ -1,12 +1,8 @@
 """The factorisers, ways to build a dictionary, and model selection."""
 
 from skprim.decomposition._coder import ConvolutiveCoder
-from skprim.decomposition._dictionaries.clusters import ClusterDictionary
-from skprim.decomposition._dictionaries.fixed import (
-    ClassDictionary,
-    ExemplarDictionary,
-    context_atoms,
-)
+from skprim.decomposition._dictionaries.clusters import ClassDictionary, ClusterDictionary
+from skprim.decomposition._dictionaries.exemplars import ExemplarDictionary, context_atoms
 from skprim.decomposition._dictionaries.variable import VariableLengthDictionary
 from skprim.decomposition._events import find_events
 from skprim.decomposition._nmf import ConvolutiveNMF

@@ -4,9 +4,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from skprim import NMDLabelLearner, Segments
+from skprim import ConvolutiveNMFSC, NMDLabelLearner, Segments
 from skprim.decomposition import (
     ClassDictionary,
+    ClusterDictionary,
     ExemplarDictionary,
     VariableLengthDictionary,
     context_atoms,
@@ -45,6 +46,25 @@ def test_clusters_follow_shape_and_not_gain():
     X = Segments([np.array([[gain, 0.0]])[:, ::way] for gain in (1, 5, 9) for way in (1, -1)])
     dictionary = ClassDictionary(1, n_per_class=4, random_state=0).fit(X, [0] * 6)
     assert sorted(dictionary.components_[:, 0].tolist()) == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize("dictionary", [ClassDictionary(1, n_per_class=2), ClusterDictionary(2, 1)])
+def test_a_gap_is_no_shape_of_its_own(dictionary):
+    X = np.array([[9.0, 1, 0], [9, 0, 1], [np.nan, 1, 0], [np.nan, 0, 1]] * 5)
+    for seed in range(5):
+        atoms = dictionary.set_params(random_state=seed).fit(X[:, None], [0] * 20).components_
+        assert_allclose(sorted(atoms[:, 0].tolist()), X[[1, 0]] / 82**0.5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [ClassDictionary(), ClusterDictionary(), ExemplarDictionary(), ConvolutiveNMFSC()],
+    ids=str,
+)
+def test_continuous_targets_are_refused(model):
+    X = np.random.default_rng(0).random((40, 3))
+    with pytest.raises(ValueError, match="continuous"):
+        model.fit(X, X[:, 0])
 
 
 def test_exemplars_are_distinct_windows_balanced_over_classes():
@@ -113,6 +133,9 @@ def test_context_that_is_short_silent_or_absent():
         (ClassDictionary(0), "n_lags"),
         (ClassDictionary(10**9), "GiB"),
         (ClassDictionary(n_per_class=0), "n_per_class"),
+        (ClassDictionary(beta_loss="junk"), "beta_loss"),
+        (ClusterDictionary(alpha=-1), "alpha"),
+        (ExemplarDictionary(tol=-1), "tol"),
         (ExemplarDictionary(0), "n_components"),
         (VariableLengthDictionary(5), "lengths"),
         (VariableLengthDictionary(similarity=2), "similarity"),

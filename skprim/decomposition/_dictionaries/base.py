@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from abc import ABCMeta, abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -14,16 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 from skprim._core.base import FrameTransformer
 from skprim._core.batch import Batch, check_batch
 from skprim._core.segments import Segments
+from skprim._core.typing import Frames, Targets
 from skprim._solvers.convolution import pad_atoms, windows
 from skprim._solvers.starts import unit_atoms
+from skprim._utils import checks
+from skprim._utils.arrays import observed_mean, window_rows
 from skprim._utils.limits import check_memory
 from skprim.decomposition._coder import ConvolutiveCoder
-
-
-def observed_mean(values: np.ndarray) -> np.ndarray:
-    """Return the mean over the first axis of what is not NaN, and 0 where everything is."""
-    counts = np.maximum(len(values) - np.isnan(values).sum(axis=0), 1)
-    return (np.nansum(values, axis=0, dtype=np.float64) / counts).astype(values.dtype)
 
 
 def unit_rows(values: np.ndarray) -> np.ndarray:
@@ -40,7 +38,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Corpus:
+class LabelledFrames:
     """Training frames and their classes, -1 where there is none."""
 
     batch: Batch
@@ -59,10 +57,7 @@ class Corpus:
 
     def rows(self, centers: np.ndarray, length: int) -> np.ndarray:
         """Return the frame numbers of those windows, -1 outside their sequence."""
-        offsets = self.batch.offsets
-        sequence = offsets.searchsorted(centers, "right")[:, None]
-        rows = centers[:, None] + np.arange(length) - length // 2
-        return np.where((rows >= offsets[sequence - 1]) & (rows < offsets[sequence]), rows, -1)
+        return window_rows(self.batch.offsets, centers, length, length // 2)
 
     def labels(self, centers: np.ndarray, length: int) -> np.ndarray:
         """Return the classes in those windows, -1 where there is none."""
@@ -88,17 +83,26 @@ class Corpus:
 class WindowDictionary(ClassNamePrefixFeaturesOutMixin, FrameTransformer, metaclass=ABCMeta):
     """Subclasses choose the windows that each atom averages."""
 
-    beta_loss: Any
-    alpha: Any
-    anchor: str
-    max_iter: int
-    tol: float
-    n_jobs: int | None
+    _rules: ClassVar[checks.Rules] = {
+        "beta_loss": checks.BETA_LOSS,
+        "alpha": checks.real() | checks.list_of(checks.real()),
+        "anchor": checks.ANCHOR,
+        "max_iter": checks.count(),
+        "tol": checks.real(),
+        "n_jobs": checks.N_JOBS,
+    }
+
+    def __init__(
+        self, beta_loss: str | float, alpha: ArrayLike, anchor: str, max_iter: int, tol: float,
+        n_jobs: int | None,
+    ) -> None:  # fmt: skip
+        self.beta_loss, self.alpha, self.anchor = beta_loss, alpha, anchor
+        self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
 
     @abstractmethod
-    def _choose_sources(self, corpus: Corpus) -> list[Source]: ...
+    def _choose_sources(self, corpus: LabelledFrames) -> list[Source]: ...
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Build the atoms.
 
         Parameters
@@ -108,6 +112,7 @@ class WindowDictionary(ClassNamePrefixFeaturesOutMixin, FrameTransformer, metacl
         y : array-like
             A label per interval of `Segments`, per frame, or per sequence.
         """
+        self._check_params()
         batch = check_batch(self, X, reset=True, allow_nan=True, non_negative=True)
         if y is not None:
             classes, codes = batch.frame_labels(y)
@@ -120,7 +125,7 @@ class WindowDictionary(ClassNamePrefixFeaturesOutMixin, FrameTransformer, metacl
             classes, codes = np.zeros(1, int), np.zeros(len(batch.frames), int)
         if codes.max() < 0:
             raise ValueError("No frame has a label. Give X at least one interval.")
-        corpus = Corpus(batch, codes, len(classes))
+        corpus = LabelledFrames(batch, codes, len(classes))
         sources = self._choose_sources(corpus)
         means = [observed_mean(corpus.spectra(each.centers, each.length)) for each in sources]
         self.atoms_ = [unit_rows(mean[None])[0] for mean in means]
@@ -135,16 +140,16 @@ class WindowDictionary(ClassNamePrefixFeaturesOutMixin, FrameTransformer, metacl
 
     def _coder(self) -> ConvolutiveCoder:
         check_is_fitted(self)
-        names = ("beta_loss", "alpha", "anchor", "max_iter", "tol", "n_jobs")
-        return ConvolutiveCoder(self.atoms_, **{name: getattr(self, name) for name in names})
+        settings = {name: getattr(self, name) for name in WindowDictionary._rules}
+        return ConvolutiveCoder(self.atoms_, **settings)
 
-    def _transform(self, X: Any) -> Any:
+    def _transform(self, X: Frames) -> Any:
         coder = self._coder()
         batch = check_batch(self, X, allow_nan=True, non_negative=True)
         # Bare frames: the coder has not seen the names of a table's columns.
         return coder.transform(batch.wrap(batch.frames))
 
-    def inverse_transform(self, X: Any) -> Any:
+    def inverse_transform(self, X: Frames) -> Any:
         """Return the sequences that the activations `X` and the atoms make."""
         return self._coder().inverse_transform(X)
 

@@ -1,17 +1,133 @@
-"""Many atoms for each class, from all of its frames."""
+"""Atoms that are k-means centres of each class's windows, with two choices of window."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import ClassVar
 
 import numpy as np
+from numpy.random import RandomState
+from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
-from skprim._utils.checks import check_count
+from skprim._core.typing import Seed
+from skprim._utils import checks
+from skprim._utils.arrays import observed_mean
 from skprim._utils.kmeans import fit_codebook
-from skprim.decomposition._dictionaries.base import Corpus, Source, WindowDictionary, unit_rows
+from skprim.decomposition._dictionaries.base import (
+    LabelledFrames,
+    Source,
+    WindowDictionary,
+    unit_rows,
+)
 
 _WINDOWS_PER_ATOM = 80  # enough to average; frequent classes would otherwise take all the time
+
+
+def _cluster(
+    corpus: LabelledFrames, centers: np.ndarray, n_lags: int, n_clusters: int, rng: RandomState
+) -> list[Source]:
+    """Group windows by shape, since activations absorb the gain. Gaps count as the mean window."""
+    cells = np.zeros(len(centers), int)
+    if n_clusters > 1 and len(centers) > 1:
+        spectra = corpus.spectra(centers, n_lags)
+        filled = np.where(np.isnan(spectra), observed_mean(spectra), spectra)
+        shapes = unit_rows(filled).reshape(len(filled), -1)
+        cells = fit_codebook(shapes, n_clusters, rng).assign(shapes)
+    return [Source(centers[cells == cell], n_lags) for cell in np.unique(cells)]
+
+
+def cluster_class(
+    corpus: LabelledFrames, code: int, n_lags: int, n_clusters: int, rng: RandomState
+) -> list[Source]:
+    """Cluster the windows around a sample of all frames of one class."""
+    rows = rng.permutation(np.flatnonzero(corpus.codes == code))
+    return _cluster(corpus, rows[: _WINDOWS_PER_ATOM * n_clusters], n_lags, n_clusters, rng)
+
+
+class ClassDictionary(WindowDictionary):
+    """Atoms that are the mean window around each class, such as a phone or an HMM state.
+
+    A window is centred on each interval, or on each run of frames with one label. `transform`
+    returns the activations that `ConvolutiveCoder` finds.
+
+    Parameters
+    ----------
+    n_lags : int, default=10
+        The length of the atoms.
+    n_per_class : int, default=1
+        More than one clusters each class's windows by k-means on their shapes. A class gets at
+        most as many atoms as it has different windows.
+    beta_loss, alpha, anchor, max_iter, tol, n_jobs
+        As in `ConvolutiveCoder`.
+    random_state : int, RandomState or None, default=None
+        Seeds the clustering.
+
+    Attributes
+    ----------
+    atoms_ : list of ndarrays of shape (length, n_features)
+        The atoms, at unit L2 norm.
+    components_ : ndarray of shape (n_atoms, n_lags, n_features)
+        The same atoms in one array.
+    lengths_ : ndarray of shape (n_atoms,)
+        Each atom's length.
+    source_labels_ : ndarray of shape (n_atoms, n_lags, n_classes)
+        Each class's share of the labelled frames that went into each lag of each atom.
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    atom_classes_ : ndarray of shape (n_atoms,)
+        The label in the middle of each atom.
+
+    See Also
+    --------
+    ClusterDictionary : The same, from windows around every frame.
+    VariableLengthDictionary : Atoms of several lengths.
+
+    References
+    ----------
+    Hurmalainen and Virtanen (2013), "Learning state labels for sparse classification of speech
+    with matrix deconvolution".
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skprim.decomposition import ClassDictionary
+    >>> X = np.array([[3.0, 4], [0, 2], [6, 8]])
+    >>> ClassDictionary(n_lags=1).fit(X, ["a", "b", "a"]).components_[:, 0]
+    array([[0.6, 0.8],
+           [0. , 1. ]])
+    """
+
+    _rules: ClassVar[checks.Rules] = {
+        "n_lags": checks.count(),
+        "n_per_class": checks.count(),
+        "random_state": checks.SEED,
+    }
+
+    def __init__(
+        self,
+        n_lags: int = 10,
+        *,
+        n_per_class: int = 1,
+        beta_loss: str | float = "frobenius",
+        alpha: ArrayLike = 0.0,
+        anchor: str = "center",
+        max_iter: int = 1000,
+        tol: float = 1e-4,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
+        self.n_lags = n_lags
+        self.n_per_class = n_per_class
+        self.random_state = random_state
+
+    def _choose_sources(self, corpus: LabelledFrames) -> list[Source]:
+        rng = check_random_state(self.random_state)
+        return [
+            source
+            for centers in corpus.class_centers()
+            for source in _cluster(corpus, centers, self.n_lags, self.n_per_class, rng)
+        ]
 
 
 class ClusterDictionary(WindowDictionary):
@@ -33,6 +149,11 @@ class ClusterDictionary(WindowDictionary):
     random_state : int, RandomState or None, default=None
         Seeds the clustering.
 
+    See Also
+    --------
+    ClassDictionary : The same, from the middle of each interval.
+    ConvolutiveNMFSC : Learns on from such clusters.
+
     Examples
     --------
     >>> import numpy as np
@@ -42,39 +163,35 @@ class ClusterDictionary(WindowDictionary):
     ['a', 'a', 'a', 'b', 'b', 'b']
     """
 
+    _rules: ClassVar[checks.Rules] = {
+        "n_components": checks.count(),
+        "n_lags": checks.count(),
+        "random_state": checks.SEED,
+    }
+
     def __init__(
         self,
         n_components: int = 1000,
         n_lags: int = 7,
         *,
         beta_loss: str | float = "frobenius",
-        alpha: Any = 0.0,
+        alpha: ArrayLike = 0.0,
         anchor: str = "center",
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
     ) -> None:
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
         self.n_components = n_components
         self.n_lags = n_lags
-        self.beta_loss = beta_loss
-        self.alpha = alpha
-        self.anchor = anchor
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _choose_sources(self, corpus: Corpus) -> list[Source]:
-        n_lags = check_count(self.n_lags, "n_lags")
-        share = max(1, check_count(self.n_components, "n_components") // corpus.n_classes)
-        random = check_random_state(self.random_state)
-        sources = []
-        for code in np.unique(corpus.codes[corpus.codes >= 0]):
-            rows = random.permutation(np.flatnonzero(corpus.codes == code))
-            rows = rows[: _WINDOWS_PER_ATOM * share]
-            # Activations absorb the gain, so only shapes need separate atoms.
-            shapes = unit_rows(np.nan_to_num(corpus.spectra(rows, n_lags)).reshape(len(rows), -1))
-            cells = fit_codebook(shapes, share, random).assign(shapes)
-            sources += [Source(rows[cells == cell], n_lags) for cell in np.unique(cells)]
-        return sources
+    def _choose_sources(self, corpus: LabelledFrames) -> list[Source]:
+        share = max(1, self.n_components // corpus.n_classes)
+        rng = check_random_state(self.random_state)
+        return [
+            source
+            for code in range(corpus.n_classes)
+            for source in cluster_class(corpus, code, self.n_lags, share, rng)
+        ]

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from skprim._utils.checks import check_count, check_real
+from skprim._utils import checks
+from skprim._utils.arrays import observed_mean
 from skprim.decomposition._dictionaries.base import (
-    Corpus,
+    LabelledFrames,
     Source,
     WindowDictionary,
-    observed_mean,
     unit_rows,
 )
 
@@ -44,6 +46,15 @@ class VariableLengthDictionary(WindowDictionary):
     beta_loss, alpha, anchor, max_iter, tol, n_jobs
         As in `ConvolutiveCoder`.
 
+    See Also
+    --------
+    ClassDictionary : Atoms of one length.
+
+    References
+    ----------
+    Hurmalainen and Virtanen (2013), "Learning state labels for sparse classification of speech
+    with matrix deconvolution".
+
     Examples
     --------
     >>> import numpy as np
@@ -55,38 +66,35 @@ class VariableLengthDictionary(WindowDictionary):
     array([5, 3])
     """
 
+    _rules: ClassVar[checks.Rules] = {
+        "lengths": checks.list_of(checks.count()),
+        "similarity": checks.real(most=1),
+        "label_weight": checks.real(most=1),
+        "min_count": checks.count(),
+    }
+
     def __init__(
         self,
-        lengths: Any = (36, 32, 28, 24, 20, 16, 12, 8),
+        lengths: Sequence[int] = (36, 32, 28, 24, 20, 16, 12, 8),
         *,
         similarity: float = 0.8,
         label_weight: float = 0.5,
         min_count: int = 4,
         beta_loss: str | float = "frobenius",
-        alpha: Any = 0.0,
+        alpha: ArrayLike = 0.0,
         anchor: str = "center",
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
     ) -> None:
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
         self.lengths = lengths
         self.similarity = similarity
         self.label_weight = label_weight
         self.min_count = min_count
-        self.beta_loss = beta_loss
-        self.alpha = alpha
-        self.anchor = anchor
-        self.max_iter = max_iter
-        self.tol = tol
-        self.n_jobs = n_jobs
 
-    def _choose_sources(self, corpus: Corpus) -> list[Source]:
-        if np.ndim(self.lengths) != 1 or len(self.lengths) == 0:
-            raise ValueError(f"lengths must list at least one length, got {self.lengths!r}.")
-        lengths = sorted({check_count(each, "lengths") for each in self.lengths}, reverse=True)
-        check_count(self.min_count, "min_count")
-        for name in ("similarity", "label_weight"):
-            check_real(getattr(self, name), name, most=1)
+    def _choose_sources(self, corpus: LabelledFrames) -> list[Source]:
+        lengths = sorted(set(self.lengths), reverse=True)
         mean = observed_mean(np.sqrt(corpus.batch.frames))
         taken = np.zeros(len(corpus.codes), bool)
         class_centers, sources = corpus.class_centers(), []
@@ -105,7 +113,7 @@ class VariableLengthDictionary(WindowDictionary):
         return sources
 
     def _alike(
-        self, corpus: Corpus, centers: np.ndarray, length: int, mean: np.ndarray
+        self, corpus: LabelledFrames, centers: np.ndarray, length: int, mean: np.ndarray
     ) -> np.ndarray:
         """Return (n_seeds, n_windows): whether each window is similar enough to each seed."""
         shapes = np.nan_to_num(np.sqrt(corpus.spectra(centers, length)) - mean)
