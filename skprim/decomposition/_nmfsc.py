@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import warnings
-from typing import Any, Self
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from joblib import Memory
+from numpy.typing import ArrayLike
 
 from skprim._core.batch import Batch
-from skprim._solvers import hoyer
+from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.fitting import Fit
-from skprim._solvers.hoyer import HoyerFit, Labels
+from skprim._solvers.hoyer import HoyerFit, LabelRows, dense, working_set
+from skprim._solvers.hoyer.classes import ClassFit
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.starts import class_atoms, sample_atoms, unit_atoms
-from skprim._utils.checks import check_count, check_real
+from skprim._solvers.starts import sample_atoms, unit_atoms
+from skprim._utils import checks
+from skprim._utils.cache import remembered, remembered_fit, settings
+from skprim.decomposition._dictionaries.clusters import class_means
 from skprim.decomposition._learner import Learner
 
 
@@ -21,8 +28,12 @@ class ConvolutiveNMFSC(Learner):
     """Convolutive NMF with sparseness constraints (Ramanarayanan et al., 2013, eq. 2-4).
 
     Minimises the squared error while each atom's activations have, in each sequence, a given
-    Hoyer sparseness. Labels, if given to `fit`, tie each atom to a class; `transform` never uses
-    any. NaN marks a missing value.
+    Hoyer sparseness. NaN marks a missing value.
+
+    Labels, if given to `fit`, tie each atom to a class; `transform` never uses any. Atoms then
+    start as k-means centres of their class's windows. With fewer than two for each class, they are
+    fitted together with the paper's label rows. With two or more, they make one pass over the data
+    in 12 iterations, and pay for every activation on a frame of another class.
 
     Parameters
     ----------
@@ -34,8 +45,15 @@ class ConvolutiveNMFSC(Learner):
     sparseness : float, default=0.65
         From 0, all activations equal, to 1, a single one per atom and sequence.
     label_weight : float, default=1.0
-        The height of the label rows, as a multiple of the data's largest value. 1 is the paper's
-        model for data scaled to [0, 1]; 0 ignores the labels.
+        0 ignores the labels. Label rows are this multiple of the data's largest value, so 1 is the
+        paper's model for data scaled to [0, 1]. With several atoms for each class, the L1 weight on
+        another class's frames is this multiple of a typical window's norm.
+    alpha : float, default=0.0
+        The weight of an L1 penalty, as in `ConvolutiveNMF`. Without it, every atom is active in
+        every sequence. With it, an atom that a sequence does not need is zero throughout, and the
+        others keep their sparseness. Use it with hundreds of atoms; about a tenth of a window's
+        norm suits speech. Label rows fix the activations' size, so beside them only `transform`
+        applies it.
     init : array of shape (n_components, n_lags, n_features), default=None
         Atoms to start from. They keep their order, and are not re-centred. None starts from
         windows of the data.
@@ -56,13 +74,23 @@ class ConvolutiveNMFSC(Learner):
         Seeds the starts.
     verbose : bool, default=None
         Whether to report progress on standard error. None does so for long fits on a terminal.
+    callback : callable, default=None
+        Called after each iteration with a copy of the model as it then stands. If it returns
+        True, the fit stops.
+    sparse_output : bool, default=False
+        Whether `transform` returns CSR arrays. The activations of a corpus are then never all
+        held dense, which suits many atoms with a penalty.
+    memory : str, joblib.Memory or None, default=None
+        A cache for `transform`, and for `fit` with an integer `random_state`. With it, a grid over
+        later steps never repeats the factorisation.
 
     Attributes
     ----------
     components_ : ndarray of shape (n_components, n_lags, n_features)
-        The atoms. Without labels they have unit norm, and are in order of explained variance.
+        The atoms, of unit norm unless label rows fix their scale. Without labels they are in order
+        of explained variance.
     explained_variance_ratio_ : ndarray of shape (n_components,)
-        The share of the data's sum of squares that each atom explains.
+        As in `ConvolutiveNMF`.
     reconstruction_err_ : float
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
@@ -71,6 +99,16 @@ class ConvolutiveNMFSC(Learner):
         The number of atoms.
     classes_ : ndarray of shape (n_classes,), or None
         The labels that were used.
+
+    See Also
+    --------
+    ConvolutiveNMF : Penalties in place of the constraint, and other losses.
+    skprim.decomposition.ClusterDictionary : The class-wise clusters alone.
+
+    References
+    ----------
+    Ramanarayanan, Van Segbroeck and Narayanan (2013), "On the nature of data-driven primitive
+    representations of speech articulation".
 
     Examples
     --------
@@ -82,6 +120,12 @@ class ConvolutiveNMFSC(Learner):
     array([0.5, 0.5, 0.5])
     """
 
+    _rules: ClassVar[checks.Rules] = {
+        "sparseness": checks.real(most=1),
+        "label_weight": checks.real(),
+        "alpha": checks.real(),
+    }
+
     def __init__(
         self,
         n_components: int | None = None,
@@ -89,24 +133,30 @@ class ConvolutiveNMFSC(Learner):
         sparseness: float = 0.65,
         label_weight: float = 1.0,
         *,
-        init: Any = None,
+        alpha: float = 0.0,
+        init: Atoms | None = None,
         n_init: int | str = "auto",
         warm_start: bool = False,
         anchor: str = "center",
         max_iter: int = 1000,
         tol: float = 1e-3,
         n_jobs: int | None = None,
-        random_state: Any = None,
+        random_state: Seed = None,
         verbose: bool | None = None,
+        callback: Callable[[Any], bool | None] | None = None,
+        sparse_output: bool = False,
+        memory: Memory | str | None = None,
     ) -> None:
         super().__init__(
             n_components, n_lags, init, n_init, warm_start, anchor, max_iter, tol, n_jobs,
-            random_state, verbose,
+            random_state, verbose, callback, sparse_output,
         )  # fmt: skip
         self.sparseness = sparseness
         self.label_weight = label_weight
+        self.alpha = alpha
+        self.memory = memory
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Learn the atoms.
 
         Parameters
@@ -117,9 +167,11 @@ class ConvolutiveNMFSC(Learner):
             A label per interval of `Segments`, or per frame of one sequence. For several
             sequences, a label or an array of frame labels for each.
         """
-        return self._first_fit(X, y, None)
+        return remembered_fit(self, ConvolutiveNMFSC._first_fit, X, y, None)
 
-    def partial_fit(self, X: Any, y: Any = None, classes: Any = None) -> Self:
+    def partial_fit(
+        self, X: Frames, y: Targets | None = None, classes: ArrayLike | None = None
+    ) -> Self:
         """Improve the atoms with one batch of sequences, in memory that does not grow.
 
         Parameters
@@ -134,23 +186,25 @@ class ConvolutiveNMFSC(Learner):
         batch = self._check_input(X, reset=False)
         return self._partial_fit(batch, self._labels(batch, y))
 
-    def _first_fit(self, X: Any, y: Any, classes: Any) -> Self:
+    def _first_fit(self, X: Frames, y: Targets | None, classes: ArrayLike | None) -> Self:
         batch = self._check_input(X, reset=True)
         labels = self._first_labels(batch, y, classes)
         n_atoms = self.n_features_in_ if self.classes_ is None else len(self.classes_)
         return self._fit(batch, y, n_atoms, labels, is_free=labels is None)
 
-    def _uses(self, y: Any) -> bool:
-        return check_real(self.label_weight, "label_weight") > 0 and y is not None
+    def _uses(self, y: Targets | None) -> bool:
+        return self.label_weight > 0 and y is not None
 
-    def _first_labels(self, batch: Batch, y: Any, classes: Any) -> Labels | None:
+    def _first_labels(
+        self, batch: Batch, y: Targets | None, classes: ArrayLike | None
+    ) -> LabelRows | None:
         self.classes_ = None
         if self._uses(y):
             self.classes_ = batch.frame_labels(y)[0] if classes is None else np.unique(classes)
             self._peak = float(np.fmax.reduce(batch.frames, axis=None)) or 1.0
         return self._labels(batch, y)
 
-    def _labels(self, batch: Batch, y: Any) -> Labels | None:
+    def _labels(self, batch: Batch, y: Targets | None) -> LabelRows | None:
         if self._uses(y) != (self.classes_ is not None):
             raise ValueError("Pass labels to every call of partial_fit, or to none.")
         if self.classes_ is None:
@@ -162,10 +216,7 @@ class ConvolutiveNMFSC(Learner):
                 "the first call of partial_fit."
             )
         n_rows = len(self.classes_)
-        if (
-            self.n_components is not None
-            and check_count(self.n_components, "n_components") < n_rows
-        ):
+        if self.n_components is not None and self.n_components < n_rows:
             warnings.warn(
                 f"n_components={self.n_components} is fewer than the {n_rows} classes, so classes "
                 "share atoms. n_components=None gives each its own.",
@@ -173,27 +224,45 @@ class ConvolutiveNMFSC(Learner):
             )
             n_rows = self.n_components
         codes = np.where(codes < 0, -1, np.searchsorted(self.classes_, present)[codes] % n_rows)
-        return Labels(codes, n_rows, self.label_weight * self._peak)
+        return LabelRows(codes, n_rows, self.label_weight * self._peak)
+
+    def _activations(self, batch: Batch) -> Any:
+        model, code = (settings(self), self.dictionary_), super()._activations
+        return remembered(self.memory, model, (batch.frames, batch.offsets), lambda: code(batch))
 
     def _objective(self, n_atoms: int) -> Objective:
-        check_real(self.sparseness, "sparseness", most=1)
-        return Objective(censors_gaps=True)
+        return Objective(alpha=self.alpha, sparseness=self.sparseness, censors_gaps=True)
+
+    def _learning_objective(self, n_atoms: int) -> Objective:
+        return replace(
+            self._objective(n_atoms), alpha=0.0 if self._has_label_rows() else self.alpha
+        )
 
     def _frames_are_independent(self, objective: Objective) -> bool:
         return False
 
     def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
-        return hoyer.encode(problem, atoms, self.sparseness, self.max_iter, self.tol)
+        if working_set.is_faster(problem):
+            return working_set.encode(problem, atoms, self.max_iter, self.tol)
+        return dense.encode(problem, atoms, self.sparseness, self.max_iter, self.tol)
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, labels: Any) -> Fit:
         dtype = problem.X.dtype
         if labels is None:
             start = sample_atoms(problem, rng) if atoms is None else unit_atoms(atoms, dtype)
-        elif atoms is None:
-            start = class_atoms(problem, labels.codes, labels.n_classes, rng)
-        else:
-            start = (atoms * problem.gains[0]).astype(dtype)
-        return HoyerFit(problem, start, self.sparseness, labels)
+            return HoyerFit(problem, start, self.sparseness, None)
+        if atoms is None:
+            batch, (n_atoms, n_lags, _) = Batch(problem.X, problem.offsets, None), problem.shape
+            atoms = class_means(batch, labels.codes, labels.n_classes, n_atoms, n_lags, rng)
+        if self._has_label_rows():
+            return HoyerFit(
+                problem, (atoms * problem.gains[0]).astype(dtype), self.sparseness, labels
+            )
+        start = unit_atoms(atoms, dtype)
+        return ClassFit(problem, start, labels.codes, labels.n_classes, self.label_weight)
+
+    def _has_label_rows(self) -> bool:
+        return self.classes_ is not None and (self.n_components or 0) < 2 * len(self.classes_)
 
     def _components(self, fit: Fit) -> np.ndarray:
-        return fit.atoms if self.classes_ is None else fit.atoms / float(fit.problem.gains[0])
+        return fit.atoms / float(fit.problem.gains[0]) if self._has_label_rows() else fit.atoms

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import cycle
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.random import RandomState
 from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
+from skprim._core.batch import Batch
 from skprim._core.typing import Seed
 from skprim._utils import checks
 from skprim._utils.arrays import observed_mean
@@ -36,12 +38,34 @@ def _cluster(
     return [Source(centers[cells == cell], n_lags) for cell in np.unique(cells)]
 
 
-def cluster_class(
+def _cluster_class(
     corpus: LabelledFrames, code: int, n_lags: int, n_clusters: int, rng: RandomState
 ) -> list[Source]:
     """Cluster the windows around a sample of all frames of one class."""
     rows = rng.permutation(np.flatnonzero(corpus.codes == code))
     return _cluster(corpus, rows[: _WINDOWS_PER_ATOM * n_clusters], n_lags, n_clusters, rng)
+
+
+def class_means(
+    batch: Batch, codes: np.ndarray, n_classes: int, n_atoms: int, n_lags: int,
+    rng: np.random.Generator,
+) -> np.ndarray:  # fmt: skip
+    """Return such clusters' means, at the data's scale, with atom `k` from class ``k % n_classes``.
+
+    A class with too few windows repeats its clusters, and one with none takes those of all frames.
+    """
+    atoms = np.empty((n_atoms, n_lags, batch.frames.shape[1]), batch.frames.dtype)
+    random = RandomState(rng.integers(2**31))
+    for code in range(n_classes):
+        mine = atoms[code::n_classes]
+        corpus = LabelledFrames(
+            batch, codes if code in codes else np.full_like(codes, code), n_classes
+        )
+        for atom, source in zip(
+            mine, cycle(_cluster_class(corpus, code, n_lags, len(mine), random))
+        ):
+            atom[:] = observed_mean(corpus.spectra(source.centers, n_lags))
+    return atoms
 
 
 class ClassDictionary(WindowDictionary):
@@ -193,5 +217,5 @@ class ClusterDictionary(WindowDictionary):
         return [
             source
             for code in range(corpus.n_classes)
-            for source in cluster_class(corpus, code, self.n_lags, share, rng)
+            for source in _cluster_class(corpus, code, self.n_lags, share, rng)
         ]

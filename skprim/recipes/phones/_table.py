@@ -146,7 +146,7 @@ def _leaked(model: Any, X: Segments, y: np.ndarray) -> Segments:
     """Return activations fitted to the data and to its own label rows: never a valid feature."""
     known = np.isin(y, model.classes_)  # a class that training lacks has no label row
     index = np.append(np.where(known, np.searchsorted(model.classes_, y), -1), -1)
-    labels = hoyer.Labels(index[X.frame_intervals()], len(model.classes_), model.label_weight)
+    labels = hoyer.LabelRows(index[X.frame_intervals()], len(model.classes_), model.label_weight)
     atoms = model.components_
     with Threads(None) as threads:
         # The preprocessor has scaled the data to [0, 1], so the label rows are in its units.

@@ -12,14 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from skprim._kernels import hoyer as kernels
 from skprim._kernels.blocks import START, STOP
+from skprim._kernels.hoyer import dense as kernels
 from skprim._kernels.losses import subtract_from
 from skprim._solvers.activations import initial_activations, update_activations
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.fitting import Fit
-from skprim._solvers.gaps import censored
+from skprim._solvers.gaps import filled
+from skprim._solvers.hoyer import working_set
 from skprim._solvers.problem import Problem
 from skprim._utils.threads import Threads
 
@@ -27,7 +28,7 @@ _STEPS = 8  # gradient steps in an iteration of `encode`
 
 
 @dataclass(frozen=True)
-class Labels:
+class LabelRows:
     """Label rows. Atom `k` stands for class ``k % n_classes``."""
 
     codes: np.ndarray  # each frame's class, or -1
@@ -39,7 +40,7 @@ class _Group:
     """Consecutive sequences that are few enough to stay in the cache, or a single long one."""
 
     def __init__(
-        self, whole: Problem, first: int, last: int, sparseness: float, labels: Labels | None
+        self, whole: Problem, first: int, last: int, sparseness: float, labels: LabelRows | None
     ) -> None:
         self.rows = slice(whole.offsets[first], whole.offsets[last])
         self.is_long = whole.lengths[first] > whole.layout.piece_rows
@@ -66,8 +67,13 @@ class _Group:
         """Minus the gradient at `Y`, and each piece's loss there."""
         local = block.rows_to_read(Y)
         residual = convolution.synthesize(local)
-        losses = subtract_from(censored(self.problem, block, data, residual), residual)
+        losses = subtract_from(filled(self.problem, block, data, residual), residual)
         descent = convolution.correlate(residual)
+        if self.problem.alpha.any():
+            factors = self.problem.alpha_factors[block.sequences[block.piece_of_frames()]]
+            charges = factors[: len(local), None].astype(local.dtype) * self.problem.alpha
+            descent -= charges
+            losses[block.lag :][: len(local)] += np.einsum("nk,nk->n", charges, local)
         if self.labels is not None:
             codes = block.frames(self.codes, np.ones(len(self.searches)))
             losses += kernels.add_label_descent(
@@ -85,7 +91,7 @@ class _Group:
     def _project(
         self, V: np.ndarray, active: np.ndarray, momenta: np.ndarray, H: np.ndarray, Y: np.ndarray
     ) -> None:
-        problem, least = self.problem, 1e-6 * self.problem.means
+        problem, least = self.problem, 1e-6 * self.problem.means * (not self.problem.alpha.any())
         if not self.is_long:
             kernels.project_sequences(
                 V, problem.offsets, active, self.searches, self.sparseness, least, momenta, H, Y
@@ -143,7 +149,7 @@ class _Group:
         return int(active.sum())
 
 
-def _make_groups(problem: Problem, sparseness: float, labels: Labels | None) -> list[_Group]:
+def _make_groups(problem: Problem, sparseness: float, labels: LabelRows | None) -> list[_Group]:
     capacity = problem.layout.piece_rows
     is_long = problem.lengths > capacity
     opens = (np.diff(problem.offsets[:-1] // capacity) > 0) | is_long[1:] | is_long[:-1]
@@ -157,7 +163,7 @@ def _each(problem: Problem, groups: list[_Group], function: Callable[[_Group], A
     return short + [function(group) for group in groups if group.is_long]
 
 
-def _first_activations(problem: Problem, atoms: np.ndarray, labels: Labels | None) -> np.ndarray:
+def _first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> np.ndarray:
     """The labels themselves, or a rough fit without the constraint."""
     if labels is None:
         H = initial_activations(problem, atoms)
@@ -174,7 +180,7 @@ def encode(
     sparseness: float,
     max_iter: int,
     tol: float,
-    labels: Labels | None = None,
+    labels: LabelRows | None = None,
 ) -> tuple[np.ndarray, int]:
     """Return the activations in the solver's units, and how many sequences had not converged."""
     H, convolution = _first_activations(problem, atoms, labels), problem.convolution(atoms)
@@ -192,7 +198,7 @@ class HoyerFit(Fit):
         problem: Problem,
         atoms: np.ndarray,
         sparseness: float,
-        labels: Labels | None,
+        labels: LabelRows | None,
     ) -> None:
         self.labels, self.groups = labels, _make_groups(problem, sparseness, labels)
         self.atoms_carry_scale = labels is not None
@@ -202,6 +208,9 @@ class HoyerFit(Fit):
         return _first_activations(self.problem, self.atoms, self.labels)
 
     def improve_activations(self, bold: bool = True) -> None:
+        if self.labels is None and working_set.is_faster(self.problem):
+            working_set.improve(self.problem, self.atoms, self.H)
+            return
         convolution = self.problem.convolution(self.atoms)
         # Short runs while the atoms move fast; later, momentum needs room to build up.
         n_steps = min(max(4, 2 * self.n_iter), 24)

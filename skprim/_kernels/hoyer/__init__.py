@@ -1,0 +1,1 @@
+"""Loops for activations of a fixed Hoyer sparseness."""

@@ -1,0 +1,121 @@
+"""The Hoyer solvers against their definitions."""
+
+import numpy as np
+import pytest
+import reference
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+
+from skprim import ConvolutiveNMFSC
+from skprim._solvers import blocks
+from skprim._solvers.hoyer import classes, working_set
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    """Cut sequences at 512 frames, so that modest inputs cross the cuts."""
+    monkeypatch.setattr(blocks, "_BLOCK_VALUES", 1)
+    monkeypatch.setattr(working_set, "_CHUNK_VALUES", 1)
+
+
+@pytest.fixture(params=["dense", "working set"])
+def coder(request, monkeypatch):
+    monkeypatch.setattr(working_set, "is_faster", lambda _: request.param != "dense")
+
+
+def make_data(seed, n_frames=60, shape=(4, 5, 6)):
+    rng = np.random.default_rng(seed)
+    atoms = rng.random(shape) ** 2 + 0.01
+    H = rng.random((n_frames, shape[0])) * (rng.random((n_frames, shape[0])) < 0.2)
+    X = reference.reconstruct(H, atoms, 0) + rng.uniform(0.05, 0.5, (n_frames, shape[2]))
+    return X, atoms, rng
+
+
+def with_atoms(atoms, **settings):
+    model = ConvolutiveNMFSC(len(atoms), atoms.shape[1], **settings)
+    model.components_, model.n_features_in_ = atoms, atoms.shape[2]
+    return model
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("sparseness", [0, 0.3, 0.65, 0.95, 1])
+def test_sparseness_is_exact_in_each_sequence(coder, sparseness, dtype):
+    X = make_data(5, 1400)[0].astype(dtype)
+    model = ConvolutiveNMFSC(5, 4, sparseness, max_iter=3, tol=0, random_state=0)
+    for H in model.fit_transform([X[:3], X[3:60], X[60:]]):
+        assert H.min() >= 0
+        assert H.dtype == dtype
+        assert_allclose(reference.hoyer_sparseness(H.astype(float)), sparseness, atol=2e-4)
+
+
+@pytest.mark.parametrize("alpha", [0, 0.3])
+@pytest.mark.parametrize(("anchor", "lag", "n_frames"), [("onset", 0, 50), ("center", 2, 600)])
+def test_activations_are_a_stationary_point(coder, alpha, anchor, lag, n_frames):
+    X, atoms, _ = make_data(1, n_frames)
+    H = with_atoms(atoms, alpha=alpha, anchor=anchor, max_iter=150, tol=0).transform(X)
+    descent = reference.correlate(X - reference.reconstruct(H, atoms, lag), atoms, lag) - alpha
+    for h, d in zip(H.T, descent.T, strict=True):
+        normal, used = 1 - h * h.sum() / (h @ h), h > 0  # of the constraint
+        multiplier = d[used] @ normal[used] / (normal[used] @ normal[used])
+        assert_allclose(d[used], multiplier * normal[used], atol=0.05)
+        assert d[~used].max() < multiplier + 0.05
+
+
+def test_a_penalty_silences_the_atoms_that_a_sequence_does_not_need(coder):
+    atoms = np.eye(3)[:, None] * np.ones((4, 1))
+    X = np.random.default_rng(0).random((80, 3)) * [1, 1, 0.01]
+    assert with_atoms(atoms).transform(X).any(axis=0).all()
+    H = with_atoms(atoms, alpha=0.1, sparse_output=True).transform(X)
+    assert sparse.issparse(H)
+    assert set(H.indices) == {0, 1}
+    assert_allclose(reference.hoyer_sparseness(H.toarray()[:, :2]), 0.65, atol=1e-6)
+
+
+@pytest.mark.parametrize("X", [np.ones((40, 6)), np.ones((1, 6))], ids=["constant", "one frame"])
+def test_ties_are_broken(coder, X):
+    model = with_atoms(np.ones((4, 1, 6)), sparseness=0.3)
+    assert_allclose(model.inverse_transform(model.transform(X)).mean(), 1, atol=0.2)
+
+
+def make_classes(seed, n_sequences=30):
+    """Runs of six frames. Each of three classes has two patterns, all on a common background."""
+    patterns = np.random.default_rng(0).random((3, 2, 6, 8)) ** 3
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=(n_sequences, 10))
+    X = patterns[y, rng.integers(2, size=y.shape)].reshape(n_sequences, 60, 8)
+    return X + 0.4 * rng.random(X.shape), np.repeat(y, 6, axis=1)
+
+
+def test_class_atoms_explain_more_than_their_clusters_and_stay_with_their_class(monkeypatch):
+    (X, y), (X_new, y_new) = make_classes(1), make_classes(2)
+
+    def measure(label_weight):
+        model = ConvolutiveNMFSC(12, 5, 0.8, label_weight, alpha=0.1, random_state=0).fit(X, y)
+        assert model.n_iter_ == 12
+        assert_allclose(np.linalg.norm(model.components_, axis=(1, 2)), 1)
+        H = model.transform(X_new)
+        own = H * (y_new[..., None] == np.arange(12) % 3)
+        return np.sum((model.inverse_transform(H) - X_new) ** 2), own.sum() / H.sum()
+
+    (error, purity), (_, untied_purity) = measure(1), measure(1e-9)
+    monkeypatch.setattr(classes, "_RATE", 0)
+    assert error < 0.95 * measure(1)[0]
+    assert purity > untied_purity
+
+
+def test_many_atoms_on_little_data_in_any_batch_and_threads():
+    X, y = make_classes(1, 4)
+    y[0, 7] = 9  # a class of one frame
+    model = ConvolutiveNMFSC(1000, 3, 0.97, alpha=0.1, tol=0.02, random_state=0)
+    one, three = (model.set_params(n_jobs=n).fit_transform(X, y) for n in (1, 3))
+    assert_array_equal(one, three)
+    assert_array_equal(model.transform(X[2]), one[2])
+    assert np.mean(one > 0) < 0.05
+
+
+def test_class_atoms_learn_from_a_stream():
+    X, y = make_classes(1, 8)
+    model = ConvolutiveNMFSC(12, 5, 0.8, random_state=0)
+    model.partial_fit(X[:4], y[:4], classes=[0, 1, 2, 3])
+    before = model.score(X)
+    assert model.partial_fit(X[4:], y[4:]).score(X) > before
