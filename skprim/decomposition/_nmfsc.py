@@ -231,7 +231,7 @@ class ConvolutiveNMFSC(Learner):
         return remembered(self.memory, model, (batch.frames, batch.offsets), lambda: code(batch))
 
     def _objective(self, n_atoms: int) -> Objective:
-        return Objective(alpha=self.alpha, sparseness=self.sparseness, censors_gaps=True)
+        return Objective(alpha=self.alpha, sparseness=self.sparseness)
 
     def _learning_objective(self, n_atoms: int) -> Objective:
         return replace(
@@ -244,20 +244,18 @@ class ConvolutiveNMFSC(Learner):
     def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
         if working_set.is_faster(problem):
             return working_set.encode(problem, atoms, self.max_iter, self.tol)
-        return dense.encode(problem, atoms, self.sparseness, self.max_iter, self.tol)
+        return dense.encode(problem, atoms, self.max_iter, self.tol)
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, labels: Any) -> Fit:
         dtype = problem.X.dtype
         if labels is None:
             start = sample_atoms(problem, rng) if atoms is None else unit_atoms(atoms, dtype)
-            return HoyerFit(problem, start, self.sparseness, None)
+            return HoyerFit(problem, start, None)
         if atoms is None:
             batch, (n_atoms, n_lags, _) = Batch(problem.X, problem.offsets, None), problem.shape
             atoms = class_means(batch, labels.codes, labels.n_classes, n_atoms, n_lags, rng)
         if self._has_label_rows():
-            return HoyerFit(
-                problem, (atoms * problem.gains[0]).astype(dtype), self.sparseness, labels
-            )
+            return HoyerFit(problem, (atoms * problem.gains[0]).astype(dtype), labels)
         start = unit_atoms(atoms, dtype)
         return ClassFit(problem, start, labels.codes, labels.n_classes, self.label_weight)
 

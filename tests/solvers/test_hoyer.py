@@ -5,10 +5,16 @@ import pytest
 import reference
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from scipy.optimize import minimize
 
 from skprim import ConvolutiveNMFSC
+from skprim._kernels.hoyer.dense import project_sequences
+from skprim._kernels.hoyer.working_set import sweep
 from skprim._solvers import blocks
-from skprim._solvers.hoyer import classes, working_set
+from skprim._solvers.convolution import Convolution
+from skprim._solvers.hoyer import classes, dense, working_set
+from skprim._solvers.problem import Objective, Problem
+from skprim._utils.threads import Threads
 
 
 @pytest.fixture(autouse=True)
@@ -59,6 +65,55 @@ def test_activations_are_a_stationary_point(coder, alpha, anchor, lag, n_frames)
         multiplier = d[used] @ normal[used] / (normal[used] @ normal[used])
         assert_allclose(d[used], multiplier * normal[used], atol=0.05)
         assert d[~used].max() < multiplier + 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_both_projections_give_the_nearest_point(seed):
+    x, H, zero = np.random.default_rng(seed).normal(0.3, 1, 12), np.zeros((12, 1)), np.zeros(1)
+    ratio, bounds, active = 12**0.5 / 2 + 0.5, np.array([[0, 12]]), np.array([True])
+    project_sequences(
+        x[:, None].copy(),
+        bounds,
+        active,
+        np.zeros((1, 4, 1)),
+        zero + ratio,
+        zero,
+        zero,
+        H,
+        H.copy(),
+    )
+    # With an atom of one value, a full step from zero is the projection.
+    atom, values = Convolution(np.ones((1, 1, 1))), np.zeros(12)
+    residual = blocks.frame_buffer(12, 1, float)
+    residual[:, 0] = x
+    entries = bounds[0], np.arange(12), values, values.copy()
+    sweep(residual, 0, atom.flat, np.ones((1, 1)), *entries, ratio, 0.0, np.ones(1))
+    nearest = minimize(
+        lambda h: np.sum((h - x) ** 2),
+        np.abs(x),
+        bounds=[(0, None)] * 12,
+        constraints={"type": "eq", "fun": lambda h: reference.hoyer_sparseness(h) - 0.5},
+        tol=1e-12,
+    )
+    assert_allclose([H[:, 0], values], [nearest.x] * 2, atol=1e-4)
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_label_rows_are_an_identity_basis_at_every_lag(lag):
+    X, atoms, rng = make_data(6, 700)
+    codes, objective = rng.integers(-1, 3, 700), Objective(sparseness=0.5)
+    problem = Problem(X, np.array([0, 700]), atoms.shape, lag, objective, Threads(1), 1.0)
+    fit = dense.HoyerFit(problem, atoms, dense.LabelRows(codes, 3, 2.0))
+    basis = np.broadcast_to(np.eye(3)[[0, 1, 2, 0], None], (4, 5, 3))
+    rows = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(3))
+    stacked, all_atoms = np.hstack([X, 2 * rows]), np.concatenate([atoms, 2 * basis], axis=2)
+    residual = np.nan_to_num(stacked - reference.reconstruct(fit.H, all_atoms, lag))
+    assert fit.objective == pytest.approx(np.sum(residual**2) / 2)
+
+    descent, block = dense._Descent(problem, atoms, fit.labels), problem.layout.blocks[0]
+    move, _ = descent.move(block, block.rows(fit.H), problem.data(block))
+    expected = descent.sizes * reference.correlate(residual, all_atoms, lag)
+    assert_allclose(move[block.owned], expected[block.owned], atol=1e-9)
 
 
 def test_a_penalty_silences_the_atoms_that_a_sequence_does_not_need(coder):

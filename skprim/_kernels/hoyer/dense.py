@@ -8,16 +8,15 @@ from __future__ import annotations
 
 import numpy as np
 
-from skprim._kernels import kernel
-from skprim._kernels.blocks import SHIFT, START, STOP
+from skprim._kernels import inlined, kernel
 from skprim._kernels.simd import exceeds, lanes, load_first, maximum, splat, store_first
 
 THRESHOLD, BELOW, ABOVE, SCALE = range(4)
 MAX_PASSES = 30
 
 
-@kernel
-def moments_above(V: np.ndarray, search: np.ndarray) -> np.ndarray:
+@inlined
+def _moments_above(V: np.ndarray, search: np.ndarray) -> np.ndarray:
     """The count, sum and sum of squares of ``max(V - threshold, 0)``, and of all ``V**2``."""
     width, zero = V.shape[1], splat(V, 0)
     moments, tile = np.zeros((4, width)), np.empty((4, width), V.dtype)
@@ -39,16 +38,15 @@ def moments_above(V: np.ndarray, search: np.ndarray) -> np.ndarray:
     return moments
 
 
-@kernel
-def refine(
-    search: np.ndarray, moments: np.ndarray, n: int, sparseness: float, least: float, number: int
+@inlined
+def _refine(
+    search: np.ndarray, moments: np.ndarray, n: int, ratio: float, least: float, number: int
 ) -> bool:
     """Take pass `number` of the search, and return whether it is over.
 
     A column that should vanish keeps the norm `least`, so that it still has its sparseness. One for
     which ties leave no threshold gets a negative scale.
     """
-    ratio = min(np.sqrt(n) - sparseness * (np.sqrt(n) - 1), np.sqrt(n) * (1 - 1e-7))
     is_last, is_over = number == MAX_PASSES - 1, True
     tolerance = 1e-3 if is_last else 2e-5 if search.itemsize == 4 else 1e-10
     for k in range(search.shape[1]):
@@ -81,8 +79,8 @@ def refine(
     return is_over
 
 
-@kernel
-def apply_search(
+@inlined
+def _apply_search(
     V: np.ndarray, search: np.ndarray, momentum: float, H: np.ndarray, Y: np.ndarray
 ) -> None:
     """Replace `H` by the projection of `V`, and write that plus momentum to `Y`."""
@@ -99,40 +97,29 @@ def apply_search(
 
 @kernel
 def project_sequences(
-    V: np.ndarray, offsets: np.ndarray, active: np.ndarray, searches: np.ndarray,
-    sparseness: float, least: np.ndarray, momenta: np.ndarray, H: np.ndarray, Y: np.ndarray,
+    V: np.ndarray, bounds: np.ndarray, active: np.ndarray, searches: np.ndarray,
+    ratios: np.ndarray, least: np.ndarray, momenta: np.ndarray, H: np.ndarray, Y: np.ndarray,
 ) -> None:  # fmt: skip
-    """Search and apply for each active sequence, starting from its last thresholds."""
+    """Give the rows within each active sequence's `bounds` its ratio of L1 to L2 norm.
+
+    Each search starts from the sequence's last thresholds.
+    """
     for s in range(len(active)):
         if active[s]:
-            rows, search = slice(offsets[s], offsets[s + 1]), searches[s]
+            rows, search = slice(bounds[s, 0], bounds[s, 1]), searches[s]
             for number in range(MAX_PASSES):
-                moments = moments_above(V[rows], search)
-                if refine(search, moments, len(V[rows]), sparseness, least[s], number):
+                moments = _moments_above(V[rows], search)
+                if _refine(search, moments, len(V[rows]), ratios[s], least[s], number):
                     break
-            apply_search(V[rows], search, momenta[s], H[rows], Y[rows])
-
-
-@kernel
-def gradient_step(
-    Y: np.ndarray, descent: np.ndarray, sizes: np.ndarray, pieces: np.ndarray, V: np.ndarray
-) -> None:
-    """``V = Y + sizes * descent``; `descent` alone is in local rows."""
-    width = V.shape[1]
-    for i in range(len(pieces)):
-        shift = pieces[i, SHIFT] * width
-        for row in range(pieces[i, START], pieces[i, STOP]):
-            for p in range(0, width, lanes(V)):
-                at, left = row * width + p, width - p
-                move = load_first(sizes, p, left) * load_first(descent, at + shift, left)
-                store_first(V, at, load_first(Y, at, left) + move, left)
+            _apply_search(V[rows], search, momenta[s], H[rows], Y[rows])
 
 
 @kernel
 def add_label_descent(
-    H: np.ndarray, codes: np.ndarray, n_classes: int, weight: float, descent: np.ndarray
-) -> np.ndarray:
-    """Add minus the label rows' gradient to `descent`, and return each frame's loss on them.
+    H: np.ndarray, codes: np.ndarray, n_classes: int, weight: float, sizes: np.ndarray,
+    descent: np.ndarray,
+) -> np.ndarray:  # fmt: skip
+    """Add minus the label rows' gradient, times `sizes`, and return each frame's loss on them.
 
     Atom `k` puts `weight` on class ``k % n_classes`` at every lag, so both products are running
     sums. `codes` is each local frame's class, or NaN.
@@ -159,7 +146,7 @@ def add_label_descent(
             for first in range(0, n_atoms, n_classes):
                 values = descent[n - n_lags + 1, first : first + n_classes]
                 for c in range(len(values)):
-                    values[c] += weight**2 * pull[c]
+                    values[c] += weight**2 * pull[c] * sizes[first + c]
             error = errors[n - n_lags + 1]
             for c in range(n_classes):
                 pull[c] -= error[c]

@@ -1,18 +1,16 @@
-"""Least squares with a fixed Hoyer sparseness per atom and sequence, and optional label rows.
+"""Hoyer-sparse activations of a few atoms, with or without the paper's label rows.
 
-Ramanarayanan et al. (2013), eq. 3-4, by accelerated projected gradient.
+Ramanarayanan et al. (2013), eq. 3-4, by accelerated projected gradient on all activations.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
+from itertools import groupby
 
 import numpy as np
 
-from skprim._kernels.blocks import START, STOP
+from skprim._kernels.blocks import LOW, SHIFT, START, STOP
 from skprim._kernels.hoyer import dense as kernels
 from skprim._kernels.losses import subtract_from
 from skprim._solvers.activations import initial_activations, update_activations
@@ -25,6 +23,7 @@ from skprim._solvers.problem import Problem
 from skprim._utils.threads import Threads
 
 _STEPS = 8  # gradient steps in an iteration of `encode`
+_BOLD = 4 / 3  # the longest step, over the safe one, that is stable at full momentum
 
 
 @dataclass(frozen=True)
@@ -36,131 +35,104 @@ class LabelRows:
     weight: float  # the height of a label, in the data's units
 
 
-class _Group:
-    """Consecutive sequences that are few enough to stay in the cache, or a single long one."""
+class _Descent:
+    """Projected gradient steps for given atoms. Unless `bold`, none raises the objective."""
 
     def __init__(
-        self, whole: Problem, first: int, last: int, sparseness: float, labels: LabelRows | None
+        self, problem: Problem, atoms: np.ndarray, labels: LabelRows | None, bold: bool = True
     ) -> None:
-        self.rows = slice(whole.offsets[first], whole.offsets[last])
-        self.is_long = whole.lengths[first] > whole.layout.piece_rows
-        self.problem = whole.part(first, last, whole.threads if self.is_long else Threads(1))
-        self.sparseness, self.labels = sparseness, labels
-        self.searches = np.zeros((last - first, 4, whole.shape[0]), whole.X.dtype)
-        if labels is not None:
-            codes = labels.codes[self.rows, None]
-            self.codes = read_only(np.where(codes < 0, np.nan, codes).astype(whole.X.dtype))
-            self.weight = labels.weight * whole.gains[0]
-
-    def _step_sizes(self, atoms: np.ndarray) -> np.ndarray:
-        """Inverse row sums of the Hessian, which has no negative entry: steps that cannot fail."""
+        self.problem, self.labels, self.bold = problem, labels, bold
+        # Row sums of the Hessian, which has no negative entry, bound its curvature.
         totals = atoms.sum(axis=1)
         bounds = (totals * totals.sum(axis=0)).sum(axis=1)
-        if self.labels is not None:
-            classes = np.arange(len(atoms)) % self.labels.n_classes
+        if labels is not None:
+            codes = np.where(labels.codes < 0, np.nan, labels.codes).astype(atoms.dtype)
+            self.codes = read_only(codes[:, None])
+            self.weight = labels.weight * problem.gains[0]
+            classes = np.arange(len(atoms)) % labels.n_classes
             bounds = bounds + (self.weight * atoms.shape[1]) ** 2 * np.bincount(classes)[classes]
-        return (1 / np.where(bounds > 0, bounds, np.inf)).astype(atoms.dtype)
+        self.sizes = (_BOLD**bold / np.where(bounds > 0, bounds, np.inf)).astype(atoms.dtype)
+        self.forward, self.back = Convolution(atoms), Convolution(atoms * self.sizes[:, None, None])
 
-    def gradient(
-        self, convolution: Convolution, block: Block, Y: np.ndarray, data: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Minus the gradient at `Y`, and each piece's loss there."""
-        local = block.rows_to_read(Y)
-        residual = convolution.synthesize(local)
-        losses = subtract_from(filled(self.problem, block, data, residual), residual)
-        descent = convolution.correlate(residual)
-        if self.problem.alpha.any():
-            factors = self.problem.alpha_factors[block.sequences[block.piece_of_frames()]]
-            charges = factors[: len(local), None].astype(local.dtype) * self.problem.alpha
-            descent -= charges
-            losses[block.lag :][: len(local)] += np.einsum("nk,nk->n", charges, local)
+    def move(self, block: Block, Y: np.ndarray, data: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the gradient step from the local activations `Y`, and each piece's objective."""
+        problem, residual = self.problem, self.forward.synthesize(Y)
+        losses = subtract_from(filled(problem, block, data, residual), residual)
+        move = self.back.correlate(residual)
+        if problem.alpha.any():
+            factors = problem.alpha_factors[block.sequences[block.piece_of_frames()]]
+            charges = factors[: len(Y), None].astype(Y.dtype) * problem.alpha
+            move -= charges * self.sizes
+            losses[block.lag :][: len(Y)] += np.einsum("nk,nk->n", charges, Y)
         if self.labels is not None:
-            codes = block.frames(self.codes, np.ones(len(self.searches)))
-            losses += kernels.add_label_descent(
-                local, codes, self.labels.n_classes, self.weight, descent
-            )
-        return descent, block.sum_frames(losses)
+            codes = block.frames(self.codes, np.ones(len(problem.gains)))
+            n_classes = self.labels.n_classes
+            losses += kernels.add_label_descent(Y, codes, n_classes, self.weight, self.sizes, move)
+        return move, block.sum_frames(losses)
 
-    def loss(self, convolution: Convolution, H: np.ndarray) -> float:
-        problem = self.problem
-        return problem.per_sequence(
-            lambda block: self.gradient(convolution, block, H[self.rows], problem.data(block))[1],
-            problem.layout.blocks,
-        ).sum()
-
-    def _project(
-        self, V: np.ndarray, active: np.ndarray, momenta: np.ndarray, H: np.ndarray, Y: np.ndarray
-    ) -> None:
-        problem, least = self.problem, 1e-6 * self.problem.means * (not self.problem.alpha.any())
-        if not self.is_long:
-            kernels.project_sequences(
-                V, problem.offsets, active, self.searches, self.sparseness, least, momenta, H, Y
-            )
-            return
-        search, cuts = self.searches[0], problem.layout.pieces[:, [START, STOP]]
-        parts = [slice(part[0, 0], part[-1, 1]) for part in np.split(cuts, range(4, len(cuts), 4))]
-        for number in range(kernels.MAX_PASSES):
-            found = problem.threads.map(lambda rows: kernels.moments_above(V[rows], search), parts)
-            if kernels.refine(search, sum(found), len(V), self.sparseness, least[0], number):
-                break
-        problem.threads.map(
-            lambda rows: kernels.apply_search(V[rows], search, momenta[0], H[rows], Y[rows]), parts
-        )
-
-    def descend(
-        self,
-        convolution: Convolution,
-        H: np.ndarray,
-        n_steps: int,
-        tol: float = 0,
-        bold: bool = True,
-    ) -> int:
+    def run(self, H: np.ndarray, searches: np.ndarray, n_steps: int, tol: float = 0) -> int:
         """Improve `H` in place, and return how many sequences had not converged.
 
-        Unless `bold`, steps have no momentum, and none raises the loss.
+        A block of short sequences takes all its steps while it is in the cache, and threads share
+        such blocks. Then they share the blocks of each long sequence, a step at a time.
         """
-        problem, H = self.problem, H[self.rows]
-        Y, V, sizes = np.empty_like(H), np.empty_like(H), self._step_sizes(convolution.atoms)
-        problem.by_rows(lambda rows: np.copyto(Y[rows], H[rows]))
-        active, blocks = problem.everything.copy(), problem.layout.blocks
-        streaks, last, checked = (np.full(len(active), value) for value in (1, np.inf, np.inf))
-        kept = {} if self.is_long else {block: problem.data(block) for block in blocks}
+        problem, blocks, alone = self.problem, self.problem.layout.blocks, Threads(1)
 
-        def step(block: Block) -> np.ndarray:
-            data = kept[block] if block in kept else problem.data(block)
-            descent, losses = self.gradient(convolution, block, Y, data)
-            kernels.gradient_step(Y, descent, sizes, block.pieces, V)
+        def run_short(block: Block) -> int:
+            local, bounds = block.rows(H), block.pieces[:, [START, STOP]] + block.pieces[:, [SHIFT]]
+            n_open = self._run([block], [0], local, bounds, searches, n_steps, tol, alone)
+            block.write_rows(local, H)
+            return n_open
+
+        n_open = sum(problem.threads.map(run_short, [each for each in blocks if not each.is_cut]))
+        for sequence, found in groupby((b for b in blocks if b.is_cut), lambda b: b.sequences[0]):
+            (first, last), pieces = problem.offsets[sequence : sequence + 2], list(found)
+            origins = [each.pieces[0, LOW] - first for each in pieces]
+            n_open += self._run(
+                pieces, origins, H[first:last], np.array([[0, last - first]]), searches, n_steps,
+                tol, problem.threads,
+            )  # fmt: skip
+        return n_open
+
+    def _run(
+        self, blocks: list[Block], origins: list[int], H: np.ndarray, bounds: np.ndarray,
+        searches: np.ndarray, n_steps: int, tol: float, threads: Threads,
+    ) -> int:  # fmt: skip
+        """`H` has each block's rows from its origin, and each sequence's within its bounds."""
+        problem, mine = self.problem, slice(blocks[0].sequences[0], blocks[0].sequences[-1] + 1)
+        ratios, least = working_set.constraints(problem, mine, problem.lengths[mine])
+        Y, V, bounds = H.copy(), np.empty_like(H), np.ascontiguousarray(bounds)
+        active, streaks = np.ones(len(bounds), bool), np.ones(len(bounds))
+        last = checked = np.full(len(bounds), np.inf)
+        kept = problem.data(blocks[0]) if len(blocks) == 1 else None
+
+        def step(i: int) -> np.ndarray:
+            block, rows = blocks[i], slice(origins[i], origins[i] + blocks[i].n_rows)
+            move, losses = self.move(block, Y[rows], problem.data(block) if kept is None else kept)
+            np.add(Y[rows][block.owned], move[block.owned], out=V[rows][block.owned])
             return losses
 
         for number in range(1, n_steps + 1):
-            losses = problem.per_sequence(step, blocks)
-            streaks = np.where(losses <= last, streaks + 1, 0)  # a rise restarts the momentum
-            self._project(V, active, bold * streaks / (streaks + 3), H, Y)
+            losses = np.sum(threads.map(step, range(len(blocks))), axis=0)
+            streaks = (streaks + 1) * (losses <= last)  # a rise restarts the momentum
+            momenta = self.bold * streaks / (streaks + 1.5)
+            kernels.project_sequences(
+                V, bounds, active, searches[mine], ratios, least, momenta, H, Y
+            )
             if number > 1:  # the start may not be sparse, so its loss says nothing
                 last = losses
             if tol > 0 and number % _STEPS == 0:
-                moving = abs(checked - losses) > tol * np.maximum(losses, problem.negligible)
+                everywhere = np.zeros(len(problem.lengths))
+                everywhere[mine] = losses
+                active &= abs(checked - losses) > problem.tolerance(tol, everywhere)[mine]
                 checked = losses
-                if not moving[active].all():
-                    active &= moving
-                    blocks = problem.layout.select(active)
-                if not blocks:
+                if not active.any():
                     break
         return int(active.sum())
 
 
-def _make_groups(problem: Problem, sparseness: float, labels: LabelRows | None) -> list[_Group]:
-    capacity = problem.layout.piece_rows
-    is_long = problem.lengths > capacity
-    opens = (np.diff(problem.offsets[:-1] // capacity) > 0) | is_long[1:] | is_long[:-1]
-    cuts = [0, *np.flatnonzero(opens) + 1, len(is_long)]
-    return [_Group(problem, a, b, sparseness, labels) for a, b in pairwise(cuts)]
-
-
-def _each(problem: Problem, groups: list[_Group], function: Callable[[_Group], Any]) -> list[Any]:
-    """Threads share the short groups, and then the blocks of each long one."""
-    short = problem.threads.map(function, [group for group in groups if not group.is_long])
-    return short + [function(group) for group in groups if group.is_long]
+def _new_searches(problem: Problem) -> np.ndarray:
+    return np.zeros((len(problem.lengths), 4, problem.shape[0]), problem.X.dtype)
 
 
 def _first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> np.ndarray:
@@ -177,30 +149,20 @@ def _first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | 
 def encode(
     problem: Problem,
     atoms: np.ndarray,
-    sparseness: float,
     max_iter: int,
     tol: float,
     labels: LabelRows | None = None,
 ) -> tuple[np.ndarray, int]:
     """Return the activations in the solver's units, and how many sequences had not converged."""
-    H, convolution = _first_activations(problem, atoms, labels), problem.convolution(atoms)
-    groups = _make_groups(problem, sparseness, labels)
-    return H, sum(
-        _each(problem, groups, lambda g: g.descend(convolution, H, max_iter * _STEPS, tol))
-    )
+    H, descent = _first_activations(problem, atoms, labels), _Descent(problem, atoms, labels)
+    return H, descent.run(H, _new_searches(problem), max_iter * _STEPS, tol)
 
 
 class HoyerFit(Fit):
     """A fit whose activations keep their sparseness. Labels fix their scale, and so the atoms'."""
 
-    def __init__(
-        self,
-        problem: Problem,
-        atoms: np.ndarray,
-        sparseness: float,
-        labels: LabelRows | None,
-    ) -> None:
-        self.labels, self.groups = labels, _make_groups(problem, sparseness, labels)
+    def __init__(self, problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> None:
+        self.labels, self._searches = labels, _new_searches(problem)
         self.atoms_carry_scale = labels is not None
         super().__init__(problem, atoms)
 
@@ -211,20 +173,18 @@ class HoyerFit(Fit):
         if self.labels is None and working_set.is_faster(self.problem):
             working_set.improve(self.problem, self.atoms, self.H)
             return
-        convolution = self.problem.convolution(self.atoms)
         # Short runs while the atoms move fast; later, momentum needs room to build up.
         n_steps = min(max(4, 2 * self.n_iter), 24)
-        _each(
-            self.problem, self.groups, lambda g: g.descend(convolution, self.H, n_steps, bold=bold)
-        )
+        _Descent(self.problem, self.atoms, self.labels, bold).run(self.H, self._searches, n_steps)
 
     def measure(self, is_last: bool = False) -> None:
         super().measure(is_last)
         if self.labels is not None:
-            convolution = self.problem.convolution(self.atoms)
-            self.objective = sum(
-                _each(self.problem, self.groups, lambda g: g.loss(convolution, self.H))
-            )
+            problem, descent = self.problem, _Descent(self.problem, self.atoms, self.labels)
+            self.objective = problem.per_sequence(
+                lambda block: descent.move(block, block.rows(self.H), problem.data(block))[1],
+                problem.layout.blocks,
+            ).sum()
 
     def revive(self) -> None:
         if self.labels is None:

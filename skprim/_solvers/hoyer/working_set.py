@@ -29,10 +29,14 @@ def is_faster(problem: Problem) -> bool:
     return problem.shape[0] >= 128
 
 
-def norm_ratio(n_rows: Any, sparseness: Any) -> Any:
-    """Return the L1 norm over the L2 norm at this sparseness; never quite a constant's."""
+def constraints(problem: Problem, sequences: Any, n_rows: Any) -> tuple[Any, Any]:
+    """Return the ratio of L1 to L2 norm, never quite a constant's, and the least L2 norm.
+
+    Only a penalty lets an atom's activations vanish, for then they have no sparseness.
+    """
     root = np.sqrt(n_rows)
-    return np.minimum(root - sparseness * (root - 1), root * (1 - 1e-7))
+    ratio = np.minimum(root - problem.objective.sparseness * (root - 1), root * (1 - 1e-7))
+    return ratio, 1e-6 * problem.means[sequences] * (not problem.alpha.any())
 
 
 def self_overlaps(atoms: np.ndarray) -> np.ndarray:
@@ -58,8 +62,7 @@ class WorkingSet:
         self.starts, self.rows = np.zeros(n_atoms + 1, np.int64), np.zeros(0, np.int64)
         self.values = np.zeros(0, data.dtype)
         self._penalties = problem.alpha * float(problem.alpha_factors[sequence])
-        self._ratio = norm_ratio(len(data), problem.objective.sparseness)
-        self._least = 0.0 if problem.alpha.any() else 1e-6 * problem.means[sequence]
+        self._ratio, self._least = constraints(problem, sequence, len(data))
         self.n_rounds = 0
 
     @property

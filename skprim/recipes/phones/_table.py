@@ -151,8 +151,9 @@ def _leaked(model: Any, X: Segments, y: np.ndarray) -> Segments:
     with Threads(None) as threads:
         # The preprocessor has scaled the data to [0, 1], so the label rows are in its units.
         lag = anchor_lag(model.anchor, model.n_lags)
-        problem = Problem(X.frames, X.offsets, atoms.shape, lag, Objective(), threads, gain=1.0)
-        H, _ = hoyer.encode(problem, atoms, model.sparseness, model.max_iter, model.tol, labels)
+        objective = Objective(sparseness=model.sparseness)
+        problem = Problem(X.frames, X.offsets, atoms.shape, lag, objective, threads, gain=1.0)
+        H, _ = hoyer.encode(problem, atoms, model.max_iter, model.tol, labels)
     return X.with_frames(H)
 
 
