@@ -67,6 +67,14 @@ def test_continuous_targets_are_refused(model):
         model.fit(X, X[:, 0])
 
 
+def test_sparse_output_has_the_same_activations():
+    X, y = make_speech(3)
+    dictionary = ClusterDictionary(17, 3, alpha=0.1, random_state=0)
+    expected = dictionary.fit_transform(X, y)
+    H = dictionary.set_params(sparse_output=True).transform(X)
+    assert_array_equal([each.toarray() for each in H], expected)
+
+
 def test_exemplars_are_distinct_windows_balanced_over_classes():
     X = np.column_stack([np.arange(100.0), np.ones(100)])
     X[10:80] = 0

@@ -90,14 +90,16 @@ class WindowDictionary(ClassNamePrefixFeaturesOutMixin, FrameTransformer, metacl
         "max_iter": checks.count(),
         "tol": checks.real(),
         "n_jobs": checks.N_JOBS,
+        "sparse_output": checks.FLAG,
     }
 
     def __init__(
         self, beta_loss: str | float, alpha: ArrayLike, anchor: str, max_iter: int, tol: float,
-        n_jobs: int | None,
+        n_jobs: int | None, sparse_output: bool,
     ) -> None:  # fmt: skip
         self.beta_loss, self.alpha, self.anchor = beta_loss, alpha, anchor
         self.max_iter, self.tol, self.n_jobs = max_iter, tol, n_jobs
+        self.sparse_output = sparse_output
 
     @abstractmethod
     def _choose_sources(self, corpus: LabelledFrames) -> list[Source]: ...

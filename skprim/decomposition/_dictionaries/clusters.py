@@ -81,7 +81,7 @@ class ClassDictionary(WindowDictionary):
     n_per_class : int, default=1
         More than one clusters each class's windows by k-means on their shapes. A class gets at
         most as many atoms as it has different windows.
-    beta_loss, alpha, anchor, max_iter, tol, n_jobs
+    beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output
         As in `ConvolutiveCoder`.
     random_state : int, RandomState or None, default=None
         Seeds the clustering.
@@ -138,9 +138,10 @@ class ClassDictionary(WindowDictionary):
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
+        sparse_output: bool = False,
         random_state: Seed = None,
     ) -> None:
-        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output)
         self.n_lags = n_lags
         self.n_per_class = n_per_class
         self.random_state = random_state
@@ -168,7 +169,7 @@ class ClusterDictionary(WindowDictionary):
         at most as many as it has different windows.
     n_lags : int, default=7
         The length of the atoms.
-    beta_loss, alpha, anchor, max_iter, tol, n_jobs
+    beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output
         As in `ConvolutiveCoder`.
     random_state : int, RandomState or None, default=None
         Seeds the clustering.
@@ -204,9 +205,10 @@ class ClusterDictionary(WindowDictionary):
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
+        sparse_output: bool = False,
         random_state: Seed = None,
     ) -> None:
-        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output)
         self.n_components = n_components
         self.n_lags = n_lags
         self.random_state = random_state

@@ -34,7 +34,7 @@ class ExemplarDictionary(WindowDictionary):
         The number of atoms. There are fewer if there are fewer frames to draw.
     n_lags : int, default=10
         The length of the atoms.
-    beta_loss, alpha, anchor, max_iter, tol, n_jobs
+    beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output
         As in `ConvolutiveCoder`.
     random_state : int, RandomState or None, default=None
         Seeds the sampling.
@@ -70,9 +70,10 @@ class ExemplarDictionary(WindowDictionary):
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
+        sparse_output: bool = False,
         random_state: Seed = None,
     ) -> None:
-        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output)
         self.n_components = n_components
         self.n_lags = n_lags
         self.random_state = random_state

@@ -43,7 +43,7 @@ class VariableLengthDictionary(WindowDictionary):
         cosine between the square roots of the windows, less the corpus's mean.
     min_count : int, default=4
         The fewest windows that make an atom.
-    beta_loss, alpha, anchor, max_iter, tol, n_jobs
+    beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output
         As in `ConvolutiveCoder`.
 
     See Also
@@ -86,8 +86,9 @@ class VariableLengthDictionary(WindowDictionary):
         max_iter: int = 1000,
         tol: float = 1e-4,
         n_jobs: int | None = None,
+        sparse_output: bool = False,
     ) -> None:
-        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs)
+        super().__init__(beta_loss, alpha, anchor, max_iter, tol, n_jobs, sparse_output)
         self.lengths = lengths
         self.similarity = similarity
         self.label_weight = label_weight
