@@ -11,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 from skprim import SequenceKFold
 from skprim._utils.resampling import resample
 from skprim.cli import main
+from skprim.cli.words._task import _hold_out
 from skprim.datasets import load_corpus, load_word_corpus
 from skprim.datasets._copies import find_originals
 
@@ -60,6 +61,13 @@ def test_copies_share_a_fold(folders):
         for _, held in SequenceKFold(12).split(X):
             names = {corpus.names[i] for i in X.sequence_index[held]}
             assert ("lossy" in names, "linked" in names) == ("t1" in names, "t3" in names)
+
+
+def test_the_held_out_fifth_shares_no_recording_with_training(tmp_path):
+    for i in range(20):
+        write(tmp_path / f"{i}.wav", take(i % 10))
+    train, (test,) = _hold_out(load_word_corpus(tmp_path))
+    assert (len(train), len(test), len(train.without(test))) == (16, 4, 16)
 
 
 def test_rounded_trajectories_are_copies_and_repeated_movements_are_not():

@@ -63,16 +63,18 @@ class Sounds:
         """Return the clip with another pace, vocal tract, microphone, room and noise."""
         # Many copies stay near the clip, so classes that differ only by a little stay apart.
         depth, n_bands = rng.uniform(0, 1.5), bands.shape[1]
-        warp = rng.uniform(-_WARP, _WARP) + np.linspace(*rng.normal(0, _WARP / 4, 2), n_bands)
+        warp = rng.uniform(-_WARP, _WARP) + _ramp(n_bands, _WARP / 4, rng)
         logs = self._warped(_log(retimed(bands, rng)), depth * warp)
         logs += (logs - logs.mean(axis=0)) * rng.uniform(-0.25, 0.25)
         logs += _colour(n_bands, 0.8 * depth, rng)
-        logs += np.linspace(*rng.normal(0, 0.3, 2), len(logs))[:, None]
+        logs += _ramp(len(logs), 0.3, rng)[:, None]
         power = np.exp(2 * logs)
         echo = rng.uniform(0, 0.3) * rng.uniform(0.4, 0.8) ** np.arange(1, 13)
         power += ndimage.convolve1d(power, echo, axis=0, mode="constant", origin=-6)
-        power = np.pad(power, (rng.geometric(0.3, 2) - 1, (0, 0)))
+        power = np.pad(power, [(rng.geometric(0.3, 2) - 1).tolist(), [0, 0]])
         level = np.sqrt(power).mean(axis=1).max() * 10 ** -rng.uniform(0.6, 3)
+        if rng.random() < 0.25:  # mains hum, or a recorder's offset
+            power += power.max() * 10 ** -rng.uniform(0.5, 3) * np.exp(-1.5 * np.arange(n_bands))
         return np.sqrt(power + (level * self._noise(len(power), rng)) ** 2)
 
     def nothing(self, like: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -106,6 +108,10 @@ class Sounds:
 
 def _log(bands: np.ndarray) -> np.ndarray:
     return np.log(bands + _SILENCE / 1000)
+
+
+def _ramp(length: int, depth: float, rng: np.random.Generator) -> np.ndarray:
+    return np.linspace(rng.normal(0, depth), rng.normal(0, depth), length)
 
 
 def _colour(n_bands: int, depth: float, rng: np.random.Generator) -> np.ndarray:
