@@ -7,9 +7,10 @@ from typing import Any
 from skprim._core.typing import PathLike
 from skprim._utils.checks import one_of
 from skprim.recipes.models._base import Model
+from skprim.recipes.models._clips import ClipModel
 from skprim.recipes.models._file import read_model
 
-_MODELS: tuple[type[Model], ...] = ()
+_MODELS: tuple[type[Model], ...] = (ClipModel,)
 KINDS = {model.kind: model for model in _MODELS}
 
 
