@@ -93,21 +93,6 @@ SEED = NONE | count(0) | instance_of(np.random.RandomState)
 ESTIMATOR = Rule("an estimator", lambda v: hasattr(v, "fit") and not isinstance(v, type))
 
 
-def check_count(value: Any, name: str, least: int = 1) -> int:
-    """Return `value` if it is a whole number of at least `least`."""
-    return int(count(least).check(value, name))
-
-
-def check_real(value: Any, name: str, least: float = 0, most: float = math.inf) -> float:
-    """Return `value` if it is a finite number from `least` to `most`."""
-    return float(real(least, most).check(value, name))
-
-
-def check_between(value: Any, name: str, above: float = 0, below: float = math.inf) -> float:
-    """As `check_real`, without the limits themselves."""
-    return float(between(above, below).check(value, name))
-
-
 def check_beta(beta_loss: Any) -> float:
     """Return the beta of a loss given by name or by number."""
     return float(_BETAS.get(BETA_LOSS.check(beta_loss, "beta_loss"), beta_loss))
