@@ -21,7 +21,7 @@ from skprim._core.base import FrameTransformer
 from skprim._utils.kmeans import contingency, fit_codebook
 from skprim.datasets import load_corpus
 from skprim.features import TrajectoryPreprocessor
-from skprim.recipes.phones import best_pipeline, paper_pipeline
+from skprim.recipes.phones import best_pipeline, joint_pipeline, paper_pipeline
 
 GRID = {"aibquantizer__n_clusters": [16, 32], "linearsvc__C": [0.1, 1]}
 
@@ -156,18 +156,18 @@ def steps(setting):
         yield Row(path, data, timed(step)[0])
 
 
-def best_recipe(setting):
+def recipes(setting):
     X, y = speech(setting.data)
-    best_pipeline().fit(X[X.groups < 3], y[X.groups < 3])
     n_train = 20 if setting.quick else 368
     train, test = X.groups < n_train, X.groups >= 368
-    seconds, pipeline = timed(partial(best_pipeline().fit, X[train], y[train]))
-    yield Row("Best phone recipe, training", f"{n_train} ARCTIC sentences", seconds)
-    seconds, _ = timed(partial(pipeline.predict, X[test]))
-    note = f"{len(X[test].frames) / 100 / seconds:.0f}x real time"
-    yield Row(
-        "Best phone recipe, from cepstra to labels", "92 ARCTIC sentences", seconds, note=note
-    )
+    for name, make in (("Joint", joint_pipeline), ("Best", best_pipeline)):
+        make().fit(X[X.groups < 3], y[X.groups < 3])
+        seconds, pipeline = timed(partial(make().fit, X[train], y[train]))
+        yield Row(f"{name} phone recipe, training", f"{n_train} ARCTIC sentences", seconds)
+        seconds, _ = timed(partial(pipeline.predict, X[test]))
+        note = f"{len(X[test].frames) / 100 / seconds:.0f}x real time"
+        path = f"{name} phone recipe, from cepstra to labels"
+        yield Row(path, "92 ARCTIC sentences", seconds, note=note)
 
 
-CASES = [bottleneck, grid_search, steps, best_recipe]
+CASES = [bottleneck, grid_search, steps, recipes]

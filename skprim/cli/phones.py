@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--mocha", choices=("msak0", "fsew0"), help="download and use this MOCHA-TIMIT speaker"
     )
     parser.add_argument("--test", metavar="CORPUS", help="score this folder, in place of folds")
-    parser.add_argument("--recipe", choices=("paper", "best"), help="score only this system")
+    parser.add_argument(
+        "--recipe", choices=("paper", "joint", "best"), help="score only this system"
+    )
     parser.add_argument(
         "--folds", type=int, help="folds by recording (default: 5; 3 for simulated data)"
     )

@@ -35,14 +35,18 @@ class SplitWatcher(Estimator):
         self._once = getattr(self, "_once", _Once())
         self._fitted_on = None
         if isinstance(X, Segments):
-            self._fitted_on = X.fingerprints[np.unique(X.sequence_index)], _interval_keys(X)
+            self._fitted_on = (
+                X.fingerprints[np.bincount(X.sequence_index).nonzero()],
+                _interval_keys(X),
+            )
 
     def _warn_of_split(self, X: Frames) -> None:
         if self._fitted_on is None or self._once.done or not isinstance(X, Segments):
             return
         recordings, intervals = self._fitted_on
         known = np.isin(X.fingerprints, recordings)[X.sequence_index]
-        if known.any() and not np.isin(_interval_keys(X)[known], intervals).all():
+        keys = _interval_keys(X)[known]
+        if not (np.array_equal(keys, intervals) or np.isin(keys, intervals).all()):
             warnings.warn(
                 "These are other intervals of recordings that the model was fitted on, so a score "
                 "on them is too high. Split by recording, with cv=skprim.SequenceKFold().",

@@ -1,5 +1,6 @@
 """The whole pipelines under scikit-learn's tools, and the command."""
 
+import gc
 import json
 import pickle
 import subprocess
@@ -27,9 +28,10 @@ from skprim import (
 from skprim.cli import main
 from skprim.datasets import make_articulatory_corpus
 from skprim.io import Labels, read_ts
-from skprim.recipes.phones import baseline_pipeline, best_pipeline, paper_pipeline
+from skprim.recipes.phones import baseline_pipeline, best_pipeline, joint_pipeline, paper_pipeline
 from skprim.recipes.phones._table import compare_systems
 
+RECIPES = [paper_pipeline, joint_pipeline, best_pipeline, baseline_pipeline]
 GRID = {"linearsvc__C": [0.1, 1]}
 
 
@@ -79,7 +81,7 @@ def test_nested_cross_validation_and_prediction(task):
     assert np.mean(cross_val_predict(plain_pipeline(), X, y, **options) == y) > 0.85
 
 
-@pytest.mark.parametrize("make", [plain_pipeline, paper_pipeline, best_pipeline, baseline_pipeline])
+@pytest.mark.parametrize("make", [plain_pipeline, *RECIPES])
 def test_pickling_batching_and_data_frames_change_nothing(task, make):
     X, y, _ = task
     train, test = (X.groups < 8) & (np.arange(len(y)) > 0), X[X.groups >= 8]
@@ -96,7 +98,7 @@ def test_pickling_batching_and_data_frames_change_nothing(task, make):
         assert_allclose(refitted.decision_function(test), expected)
 
 
-@pytest.mark.parametrize("make", [paper_pipeline, best_pipeline, baseline_pipeline])
+@pytest.mark.parametrize("make", RECIPES)
 @pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
 @pytest.mark.filterwarnings("error")
 def test_recipes_bear_dropouts_dead_channels_and_a_class_unseen_in_training(task, make, scale):
@@ -108,7 +110,7 @@ def test_recipes_bear_dropouts_dead_channels_and_a_class_unseen_in_training(task
     assert make().fit(X[train], y[train]).score(X[~train], y[~train]) > 0.8
 
 
-@pytest.mark.parametrize("make", [best_pipeline, baseline_pipeline])
+@pytest.mark.parametrize("make", RECIPES[1:])
 def test_recipes_bear_a_marker_value_and_dead_sensors(task, make):
     X, y, _ = task
     dead = np.random.default_rng(1).normal(5, 0.001, (len(X.frames), 2))
@@ -137,13 +139,45 @@ def test_a_grid_over_later_steps_runs_the_factorisation_once_per_fold(task, tmp_
     assert (calls.count("fit"), calls.count("_transform")) == (2, 4)
 
 
+def test_the_joint_recipe_reuses_its_factorisation_unasked(task, tmp_path, monkeypatch):
+    X, y, _ = task
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    grid = {"nmdlabellearner__alpha": [0.1, 10], "convolutivenmfsc__n_components": [6, 9]}
+
+    def scores(pipeline, n_jobs=None):
+        search = GridSearchCV(
+            pipeline, grid, scoring=margin, cv=SequenceKFold(2), refit=False, n_jobs=n_jobs
+        )
+        return search.fit(X, y).cv_results_["mean_test_score"]
+
+    def margin(pipeline, X, y):
+        return pipeline.decision_function(X).std()
+
+    expected = scores(joint_pipeline().set_params(convolutivenmfsc__memory=None))
+    pipeline = joint_pipeline()
+    assert_allclose(scores(pipeline, n_jobs=2), expected)
+    # What the other processes found is all there, so this one need not solve anything.
+    monkeypatch.setattr(ConvolutiveNMFSC, "_problem", None)
+    assert_allclose(scores(pipeline), expected)
+    assert len(set(expected)) == 4 and any(tmp_path.glob("skprim-*"))
+    del pipeline
+    gc.collect()
+    assert not any(tmp_path.glob("skprim-*"))
+
+
+def test_the_joint_recipe_scores_shuffled_labels_at_chance(task):
+    X, y, _ = task
+    y = np.random.default_rng(0).permutation(y)
+    assert cross_val_score(joint_pipeline(), X, y, cv=SequenceKFold(2)).mean() < 0.5
+
+
 def test_only_the_diagnostics_see_test_labels():
     corpus = make_articulatory_corpus(8, dropout=0.02, random_state=0)
     test = make_articulatory_corpus(2, dropout=0.02, random_state=1)
     reversed_labels = [Labels(labels.times, labels.names[::-1]) for labels in test.labels]
     rows = compare_systems(corpus, test, n_jobs=1)
     others = compare_systems(corpus, replace(test, labels=reversed_labels), n_jobs=1)
-    assert len(rows) == 9
+    assert len(rows) == 10
     for row, other in zip(rows, others, strict=True):
         leaks = row.name.startswith("test labels")
         assert np.array_equal(row.predictions, other.predictions) != leaks
@@ -168,7 +202,7 @@ def folders(task, tmp_path):
 OPTIONS = ["--rate", "100", "--jobs", "1"]
 
 
-@pytest.mark.parametrize("recipe", ["paper", "best"])
+@pytest.mark.parametrize("recipe", ["paper", "joint", "best"])
 @pytest.mark.parametrize("held_out", [True, False])
 def test_json_has_a_label_for_each_row(task, folders, capsys, recipe, held_out):
     X, y, _ = task

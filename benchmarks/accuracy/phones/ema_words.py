@@ -1,4 +1,4 @@
-"""Classify real articulography with both recipes: python -m benchmarks.accuracy.phones.ema_words"""
+"""Classify real articulography with each recipe: python -m benchmarks.accuracy.phones.ema_words"""
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
@@ -6,7 +6,7 @@ from sklearn.model_selection import StratifiedKFold
 from benchmarks.harness import Setting
 from skprim.decomposition import ClassDictionary
 from skprim.io import read_ts
-from skprim.recipes.phones import baseline_pipeline, best_pipeline, paper_pipeline
+from skprim.recipes.phones import baseline_pipeline, best_pipeline, joint_pipeline, paper_pipeline
 
 
 def load(part):
@@ -29,7 +29,8 @@ if __name__ == "__main__":
     (train, y), (test, y_test) = load("TRAIN"), load("TEST")
     # The tokens were stretched to one length, so they have no true rate: the default serves.
     thirds = [third for _, third in StratifiedKFold(3).split(y, y)]
-    for make in (paper_pipeline, baseline_pipeline, best_pipeline, best_with_middle_windows):
+    recipes = paper_pipeline, baseline_pipeline, joint_pipeline, best_pipeline
+    for make in (*recipes, best_with_middle_windows):
         right = make().fit(train, y).predict(test) == y_test
         scarce = np.mean([make().fit(train[rows], y[rows]).score(test, y_test) for rows in thirds])
         print(f"{make.__name__:28}{right.mean():7.1%} ({right.sum()}), from a third {scarce:.1%}")

@@ -10,6 +10,7 @@ from sklearn.svm import SVC, LinearSVC
 
 from skprim._core.framewise import Framewise
 from skprim._core.typing import Seed
+from skprim._utils.cache import SearchCache
 from skprim.decomposition import ClusterDictionary, ConvolutiveNMFSC
 from skprim.features import (
     AIBQuantizer,
@@ -20,6 +21,7 @@ from skprim.features import (
     TrajectoryPreprocessor,
     VelocityAppender,
 )
+from skprim.recognition import NMDLabelLearner
 
 _CUTOFF = 35.0
 
@@ -27,6 +29,16 @@ _CUTOFF = 35.0
 def _preprocessor(rate: float) -> TrajectoryPreprocessor:
     cutoff = _CUTOFF if rate > 2 * _CUTOFF else None
     return TrajectoryPreprocessor(rate, cutoff=cutoff)
+
+
+def _signed_channels(rate: float) -> list[tuple[str, Any]]:
+    """Return the steps that give standardised positions and velocities, split by sign."""
+    return [
+        ("preprocess", _preprocessor(rate)),
+        ("velocity", VelocityAppender()),
+        ("standardize", Framewise(StandardScaler())),
+        ("split", SignSplitter()),
+    ]
 
 
 def _classifier(C: float, random_state: Seed, multi_class: str = "ovr") -> LinearSVC:
@@ -70,6 +82,55 @@ def paper_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed 
         ("linearsvc", _classifier(1.0, random_state)),
     ]
     return Pipeline(steps, memory=memory)
+
+
+def joint_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed = 0) -> Pipeline:
+    """Return the chain of both papers' estimators, with settings that make it accurate.
+
+    `ConvolutiveNMFSC` codes the frames with many atoms for each class, and `NMDLabelLearner` turns
+    their activations into likelihoods. `AIBQuantizer` gives those soft codes, `HACTransformer`
+    counts the codes around each interval, and `LinearSVC` classifies the counts.
+
+    Parameters
+    ----------
+    rate : float, default=100
+        The trajectories' frames per second.
+    memory : str, joblib.Memory or None, default=None
+        A lasting cache for every step. Without one, a search still reuses the factorisation, from
+        a temporary folder that it removes again; ``convolutivenmfsc__memory=None`` stops that.
+    random_state : int or None, default=0
+        Seeds every step. With None, no factorisation is reused.
+
+    Returns
+    -------
+    Pipeline
+        With steps ``preprocess``, ``velocity``, ``standardize``, ``split``, ``convolutivenmfsc``,
+        ``nmdlabellearner``, ``aibquantizer``, ``hactransformer`` and ``linearsvc``.
+
+    Examples
+    --------
+    >>> from skprim.recipes.phones import joint_pipeline
+    >>> [type(step).__name__ for step in joint_pipeline(rate=500)[-5:]]
+    ['ConvolutiveNMFSC', 'NMDLabelLearner', 'AIBQuantizer', 'HACTransformer', 'LinearSVC']
+    """
+    factoriser = ConvolutiveNMFSC(
+        1000,
+        n_lags=7,
+        sparseness=0.97,
+        alpha=1.75,  # atoms that a sequence does not need stay silent
+        tol=0.02,  # a closer fit is slower, and classifies worse
+        sparse_output=True,
+        memory=SearchCache() if memory is None else memory,
+        random_state=random_state,
+    )
+    chain = make_pipeline(
+        factoriser,
+        NMDLabelLearner(13, n_parts=3, power=0.5, alpha=0.3, max_iter=10),
+        AIBQuantizer(128, softness=0.3, metric="hellinger", n_parts=3, random_state=random_state),
+        HACTransformer((3, 7), crossing=True, n_parts=3, flanks=(2, 4)),
+        _classifier(1.0, random_state),
+    )
+    return Pipeline([*_signed_channels(rate), *chain.steps], memory=memory)
 
 
 def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed = 0) -> Pipeline:
@@ -116,10 +177,7 @@ def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed =
     # Sparse rows cannot become data frames, whatever the global setting.
     union = FeatureUnion(branches).set_output(transform="default")
     steps = [
-        ("preprocess", _preprocessor(rate)),
-        ("velocity", VelocityAppender()),
-        ("standardize", Framewise(StandardScaler())),
-        ("split", SignSplitter()),
+        *_signed_channels(rate),
         ("primitives", CachedTransform(union, memory)),
         ("linearsvc", _classifier(1 / len(branches), random_state, "crammer_singer")),
     ]

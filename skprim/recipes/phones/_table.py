@@ -22,7 +22,12 @@ from skprim._utils.threads import Threads, thread_count
 from skprim.datasets import Corpus
 from skprim.metrics import entropy_and_information
 from skprim.model_selection import SequenceKFold
-from skprim.recipes.phones._pipelines import baseline_pipeline, best_pipeline, paper_pipeline
+from skprim.recipes.phones._pipelines import (
+    baseline_pipeline,
+    best_pipeline,
+    joint_pipeline,
+    paper_pipeline,
+)
 
 _C_GRID = {"linearsvc__C": [0.1, 0.3, 1.0]}
 _INNER_FOLDS = 3
@@ -157,9 +162,9 @@ def _leaked(model: Any, X: Segments, y: np.ndarray) -> Segments:
     return X.with_frames(H)
 
 
-def _best(train: _Side, test: _Side) -> list[Row]:
-    predictions = best_pipeline(train.rate).fit(train.X, train.y).predict(test.X)
-    return [test.row("primitives, best recipe", predictions)]
+def _recipe(train: _Side, test: _Side, name: str) -> list[Row]:
+    pipeline = {"joint": joint_pipeline, "best": best_pipeline}[name](train.rate)
+    return [test.row(f"primitives, {name} recipe", pipeline.fit(train.X, train.y).predict(test.X))]
 
 
 def _baseline(train: _Side, test: _Side, acoustic: bool) -> list[Row]:
@@ -171,7 +176,9 @@ def _baseline(train: _Side, test: _Side, acoustic: bool) -> list[Row]:
 
 def _experiments(recipe: str | None, audio: bool, articulatory: bool) -> Iterator[_Experiment]:
     if recipe is not None:
-        yield _best if recipe == "best" else partial(_primitives, leak=False)
+        yield (
+            partial(_primitives, leak=False) if recipe == "paper" else partial(_recipe, name=recipe)
+        )
         return
     if audio:
         yield _mfcc
@@ -182,7 +189,8 @@ def _experiments(recipe: str | None, audio: bool, articulatory: bool) -> Iterato
         yield partial(_baseline, acoustic=True)
     if articulatory:
         yield partial(_baseline, acoustic=False)
-    yield _best
+    yield partial(_recipe, name="joint")
+    yield partial(_recipe, name="best")
 
 
 def compare_systems(
@@ -202,8 +210,8 @@ def compare_systems(
         The recordings to train on.
     test : Corpus, default=None
         The recordings to score. None scores `corpus` in folds of whole recordings.
-    recipe : {"paper", "best"}, default=None
-        The one system to score. None scores both, the baselines and the diagnostics.
+    recipe : {"paper", "joint", "best"}, default=None
+        The one system to score. None scores all, the baselines and the diagnostics.
     n_splits : int, default=5
         The number of folds.
     n_jobs : int, default=None

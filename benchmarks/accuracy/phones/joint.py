@@ -1,0 +1,68 @@
+"""What each step of the joint recipe adds: python -m benchmarks.accuracy.phones.joint
+
+Trains on the first 276 sentences of ARCTIC slt and scores the next 92, the split on which the
+recipe's settings were chosen. Each row makes one change to the recipe.
+"""
+
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
+
+import numpy as np
+
+from benchmarks.harness import Setting
+from skprim import SegmentPooler
+from skprim.datasets import load_corpus
+from skprim.decomposition import ClusterDictionary
+from skprim.recipes.phones import joint_pipeline
+
+POOLER = SegmentPooler(3, context=(2, 4), normalize=True, sparse_output=True)
+SKIP = "passthrough"
+CHANGES = {
+    "the recipe": {},
+    "no ConvolutiveNMFSC": {"convolutivenmfsc": SKIP},
+    "ClusterDictionary's L1 codes in its place": {
+        "convolutivenmfsc": ClusterDictionary(
+            1000, 7, alpha=1, max_iter=4, tol=0, sparse_output=True, random_state=0
+        )
+    },
+    "no NMDLabelLearner": {"nmdlabellearner": SKIP},
+    "whole phones, not thirds": {"nmdlabellearner__n_parts": 1, "aibquantizer__n_parts": 1},
+    "label matrices as long as the atoms": {"nmdlabellearner__n_lags": 7},
+    "no square root of the activations": {"nmdlabellearner__power": 1},
+    "no AIB merges: 128 k-means cells": {"aibquantizer__n_cells": 128},
+    "hard codes": {"aibquantizer__softness": 0, "hactransformer__n_codes": 128},
+    "no HACTransformer: pooled codes": {"hactransformer": POOLER},
+    "pairs inside the interval only": {"hactransformer__crossing": False},
+    "single codes without parts or flanks": {
+        "hactransformer__n_parts": 1,
+        "hactransformer__flanks": (),
+    },
+    "no AIB or HAC: pooled likelihoods": {"aibquantizer": SKIP, "hactransformer": POOLER},
+    "none of the last three: pooled activations": {
+        "nmdlabellearner": SKIP,
+        "aibquantizer": SKIP,
+        "hactransformer": POOLER,
+    },
+}
+
+
+def main():
+    corpus = load_corpus(Setting().data / "arctic-slt")
+    X, y = corpus.segments(), corpus.y
+    train, test = X.groups < 276, (X.groups >= 276) & (X.groups < 368)
+
+    def report(name, pipeline, y=y):
+        accuracy = pipeline.fit(X[train], y[train]).score(X[test], y[test])
+        print(f"{name:48}{accuracy:7.1%}", flush=True)
+
+    with TemporaryDirectory() as memory:
+        for name, change in CHANGES.items():
+            report(name, joint_pipeline(memory=memory).set_params(**change))
+        report("ending in NMDLabelLearner", joint_pipeline(memory=memory)[:-3])
+    with patch("skprim._solvers.hoyer.classes._RATE", 0):
+        report("the starting atoms, not learned", joint_pipeline())
+    report("shuffled labels", joint_pipeline(), np.random.default_rng(0).permutation(y))
+
+
+if __name__ == "__main__":
+    main()
