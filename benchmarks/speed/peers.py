@@ -9,13 +9,17 @@ import numpy as np
 from scipy.special import kl_div
 
 
+def divergence(X, model, beta=2):
+    X, model = X.astype(float), model.astype(float)
+    return float(np.sum((X - model) ** 2) / 2 if beta == 2 else kl_div(X, model + 1e-12).sum())
+
+
 def objective(X, atoms, H, beta=2, alpha=0.0):
     """The loss plus the L1 penalty, in float64 and with no code of skprim's."""
     model, H, atoms = np.zeros(X.shape), H.astype(float), atoms.astype(float)
     for t in range(atoms.shape[1]):
         model[t : t + len(H)] += H[: len(X) - t] @ atoms[:, t]
-    loss = np.sum((X - model) ** 2) / 2 if beta == 2 else kl_div(X, model + 1e-12).sum()
-    return float(loss + alpha * H.sum())
+    return divergence(X, model, beta) + float(alpha * H.sum())
 
 
 def with_silence(X, n_lags):
@@ -63,6 +67,30 @@ def torchnmf(
             curve.append((seconds, objective(X, *factors(), beta, alpha)))
     torch.set_flush_denormal(False)
     return seconds, *factors()
+
+
+def torchnmf_defaults(X, n_atoms, n_lags, beta=2, sparseness=None, levelled=True):
+    """Return the reconstruction after `fit` with its defaults, or 100 steps of `sparse_fit`.
+
+    `fit` measures gains against its first loss, and its random start is hundreds of times too loud
+    for data up to 1. So it gives up early, unless the start is `levelled` to the data's mean.
+    """
+    import torch
+    from torchnmf.nmf import NMFD
+
+    torch.manual_seed(0)
+    torch.set_flush_denormal(True)
+    V = torch.from_numpy(X.T[None].copy())
+    model = NMFD(V.shape, rank=n_atoms, T=n_lags).to(V.dtype)
+    if sparseness:
+        model.sparse_fit(V, 2, 100, sH=sparseness)
+    else:
+        if levelled:
+            for factor in (model.W, model.H):
+                factor.data *= (2 * n_atoms * n_lags / np.pi / float(X.mean())) ** -0.5
+        model.fit(V, beta)
+    torch.set_flush_denormal(False)
+    return model().detach().numpy()[0].T
 
 
 def alphacsc(X, atoms, alpha, effort):

@@ -77,9 +77,12 @@ def _multiply(atoms: np.ndarray, transpose: bool, B: np.ndarray, out: np.ndarray
 @kernel
 def _solve_rows(
     H: np.ndarray, owned: np.ndarray, descent: np.ndarray, gram: np.ndarray, n_passes: int,
-    steps: np.ndarray, gains: np.ndarray,
+    share: float, steps: np.ndarray, gains: np.ndarray,
 ) -> None:  # fmt: skip
-    """Find by how much to lower one row per run, for a quadratic with Hessian `gram`."""
+    """Find by how much to lower one row per run, for a quadratic with Hessian `gram`.
+
+    Each coordinate goes this `share` of the way to its optimum.
+    """
     n_atoms, n_runs = steps.shape
     zero, half = splat(H, 0), splat(H, 0.5)
     steps.fill(0)
@@ -87,7 +90,7 @@ def _solve_rows(
         for k in range(n_atoms):
             if gram[k, k] <= 0:
                 continue
-            bend, reach = splat(H, gram[k, k]), splat(H, 1 / gram[k, k])
+            bend, reach = splat(H, gram[k, k]), splat(H, share / gram[k, k])
             n_moved, at = n_atoms if number else k, k * n_atoms
             for m in range(0, n_runs, lanes(H)):
                 j = k * n_runs + m
@@ -107,7 +110,7 @@ def _solve_rows(
 @kernel
 def sweep_frobenius(
     H: np.ndarray, data: np.ndarray, residual: np.ndarray, owned: np.ndarray, atoms: np.ndarray,
-    gram: np.ndarray, n_lags: int, n_sweeps: int, n_passes: int, gains: np.ndarray,
+    gram: np.ndarray, n_lags: int, n_sweeps: int, n_passes: int, share: float, gains: np.ndarray,
 ) -> None:  # fmt: skip
     """Sweep, and add the least by which each run's loss fell to `gains`."""
     (run, n_runs), n_atoms, n = owned.shape, len(atoms), lanes(H)
@@ -120,7 +123,7 @@ def sweep_frobenius(
             window, x = residual[frames], data[frames]
             descent.fill(0)
             _multiply(atoms, np.bool_(False), window, descent)
-            _solve_rows(h, owned[row], descent, gram, n_passes, steps, gains)
+            _solve_rows(h, owned[row], descent, gram, n_passes, share, steps, gains)
             for j in range(0, steps.size, n):
                 store(h, j, maximum(load(h, j) - load(steps, j), zero))
             if run > 1 or number < n_sweeps - 1:
@@ -190,7 +193,9 @@ def sweep_kl(
                 store(roots, j, one / root)
                 store(descent, j, load(descent, j) / root)
                 store(scaled, j, load(h, j) * root)
-            _solve_rows(scaled, owned[row], descent, gram, np.intp(1), steps, ignored)
+            _solve_rows(
+                scaled, owned[row], descent, gram, np.intp(1), np.float64(1), steps, ignored
+            )
             for j in range(0, steps.size, n):
                 store(steps, j, load(steps, j) * load(roots, j))
             pull.fill(0)

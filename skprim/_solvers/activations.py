@@ -8,13 +8,17 @@ from skprim._solvers.block_updates import descend, multiply
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
+_ROUGH = 1e-3  # from this tolerance up, the short rounds of a fit serve for coding too
+
 
 def initial_activations(problem: Problem, atoms: np.ndarray) -> np.ndarray:
     """Zeros if a penalty will make them sparse, or else the constant that gives the right mean."""
-    H = np.zeros((len(problem.X), len(atoms)), problem.X.dtype)
+    H = np.zeros((len(problem.X), problem.shape[0]), problem.X.dtype)
     multiplicative = problem.objective.multiplicative
     if (multiplicative or problem.is_dense) and atoms.any():
-        level = np.repeat(problem.means * atoms.shape[2] / atoms.sum(), problem.lengths)
+        level = np.repeat(
+            problem.means * atoms.shape[2] / problem.stretch.expand(atoms).sum(), problem.lengths
+        )
         level = level.astype(H.dtype)[:, None]
         problem.by_rows(lambda rows: np.copyto(H[rows], level[rows]))
     return H
@@ -27,6 +31,7 @@ def update_activations(
     active: np.ndarray | None = None,
     norms: np.ndarray | None = None,
     is_fit: bool = False,
+    is_rough: bool = False,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Run one round on the `active` sequences, in place.
 
@@ -47,7 +52,8 @@ def update_activations(
         colours = problem.colours if active is None else layout.colours(active)
         totals = sum(  # type: ignore[assignment]
             problem.per_sequence(
-                lambda block: descend(problem, convolution, block, H, norms, is_fit), blocks
+                lambda block: descend(problem, convolution, block, H, norms, is_fit, is_rough),
+                blocks,
             )
             for blocks in colours
             if blocks
@@ -64,11 +70,14 @@ def encode(
     active, last_gains = problem.everything.copy(), np.full(len(problem.lengths), np.inf)
     for _ in range(max_iter):
         subset = None if active.all() else active
-        objectives, gains = update_activations(problem, convolution, H, subset)
+        objectives, gains = update_activations(
+            problem, convolution, H, subset, is_rough=tol >= _ROUGH
+        )
         if tol > 0:
             # Gains shrink geometrically, so their ratio tells how much is still to come.
-            rates = np.minimum(gains / np.maximum(last_gains, 1e-300), 0.95)
-            active &= gains / (1 - rates) > problem.tolerance(tol, objectives)
+            rates = np.clip(gains / np.maximum(last_gains, 1e-300), 0.5, 0.95)
+            to_come = gains / (1 - rates) * (rates if tol >= _ROUGH else 1)
+            active &= to_come > problem.tolerance(tol, objectives - gains)
             last_gains = gains
             if not active.any():
                 break

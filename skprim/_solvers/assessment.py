@@ -46,7 +46,7 @@ def assess(problem: Problem, atoms: np.ndarray, H: Any) -> Assessment:
         return np.array(totals), np.einsum("kp,kp->k", sums, convolution.flat, dtype=float)
 
     totals, covariances = zip(*problem.threads.map(measure, problem.layout.blocks), strict=True)
-    (loss, error, deviation), covariance = sum(totals), sum(covariances)
+    (loss, error, deviation), covariance = sum(totals), problem.stretch.fold(sum(covariances))
     shares = np.maximum(covariance, 0) if np.max(covariance) > 0 else abs(covariance)
     varies = deviation > 100 * np.finfo(dtype).eps ** 2 * problem.energies.sum()
     return Assessment(loss, 1 - error / deviation if varies else 0.0, shares / (shares.sum() or 1))

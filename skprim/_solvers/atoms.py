@@ -46,13 +46,29 @@ class GramStep(Descent):
         return super().add(problem, local, first, second)
 
     def step(self, problem: Problem, atoms: np.ndarray, survey: Survey, n_fixed: int) -> np.ndarray:
+        n_copies, n_long, _ = problem.shape
+        table = frame_buffer(n_copies, (2 * n_long - 1) * n_copies, atoms.dtype)
+        by_lag = table.reshape(n_copies, -1, n_copies)
+        by_lag[:, :n_long], by_lag[:, n_long:] = survey.second[:, ::-1], survey.second.T[:, 1:]
+        if problem.objective.speeds is None:
+            return self._descend(problem, atoms, survey.first, table, survey.ridge, n_fixed)
+        # Stretching is no convolution, so each lag of each atom counts as an atom of one lag.
+        (n_atoms, n_lags, n_features), hessian = atoms.shape, problem.stretch.hessian(by_lag)
+        table = frame_buffer(*hessian.shape, atoms.dtype)
+        table[:], flat = hessian, (n_atoms * n_lags, 1, n_features)
+        return self._descend(
+            problem, atoms.reshape(flat), survey.first.reshape(flat), table,
+            survey.ridge.repeat(n_lags), n_fixed * n_lags,
+        ).reshape(atoms.shape)  # fmt: skip
+
+    def _descend(
+        self, problem: Problem, atoms: np.ndarray, first: np.ndarray, table: np.ndarray,
+        ridge: np.ndarray, n_fixed: int,
+    ) -> np.ndarray:  # fmt: skip
         n_atoms, n_lags, n_features = atoms.shape
         size = n_lags * n_atoms
         descent = aligned_zeros(n_features, size, atoms.dtype)
-        descent[:, :size] = survey.first.T.reshape(n_features, size)
-        table = frame_buffer(n_atoms, (2 * n_lags - 1) * n_atoms, atoms.dtype)
-        by_lag = table.reshape(n_atoms, -1, n_atoms)
-        by_lag[:, :n_lags], by_lag[:, n_lags:] = survey.second[:, ::-1], survey.second.T[:, 1:]
+        descent[:, :size] = first.T.reshape(n_features, size)
         values = atoms.T.reshape(n_features, size).copy()
         # As many passes as cost about one pass over the data.
         n_passes = int(np.clip(len(problem.X) // (2 * size), 2, 20))
@@ -60,9 +76,7 @@ class GramStep(Descent):
 
         def descend(first: int) -> None:
             rows = slice(first, first + chunk)
-            descend_atoms(
-                values[rows], descent[rows], table, survey.ridge, n_lags, n_fixed, n_passes
-            )
+            descend_atoms(values[rows], descent[rows], table, ridge, n_lags, n_fixed, n_passes)
 
         problem.threads.map(descend, range(0, n_features, chunk))
         return np.ascontiguousarray(values.reshape(atoms.T.shape).T)
@@ -104,7 +118,7 @@ class MultiplicativeStep(Sums):
         second += gradient
 
     def step(self, problem: Problem, atoms: np.ndarray, survey: Survey, n_fixed: int) -> np.ndarray:
-        down = survey.second + survey.ridge[:, None, None] * atoms
+        down = problem.stretch.reduce(survey.second) + survey.ridge[:, None, None] * atoms
         ratio = np.divide(survey.first, down, out=np.ones_like(atoms), where=down > 0)
         ratio[:n_fixed] = 1
         # A value that reached zero could never rise again.

@@ -9,13 +9,16 @@ import numpy as np
 
 from skprim._kernels import dense_sweeps, sweeps
 from skprim._kernels.blocks import LOW, SHIFT
+from skprim._kernels.gram_sweeps import sweep_gram
 from skprim._kernels.simd import VECTOR_BYTES
 from skprim._kernels.updates import multiply_rows
 from skprim._solvers import gaps, losses, penalties
-from skprim._solvers.blocks import Block
+from skprim._solvers.blocks import Block, frame_buffer
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
+# Overlapping atoms share a residual, which full steps from left to right would give to the first.
+_STEP_SHARE = 0.7
 _NEW_PER_ROW = 8  # zeros let into the working set in one round
 
 
@@ -49,27 +52,34 @@ def descend(
     H: np.ndarray,
     norms: np.ndarray | None,
     is_fit: bool,
+    is_rough: bool,
 ) -> np.ndarray:
     """A few sweeps of coordinate descent; fewer in a fit, where the atoms are about to change."""
-    beta, n_sweeps = problem.objective.beta, 2 if is_fit else 4
+    beta, is_rough = problem.objective.beta, is_fit or is_rough
+    n_sweeps, share = (2, _STEP_SHARE if problem.is_dense else 1.0) if is_rough else (4, 1.0)
     data, local = problem.data(block), block.rows(H)
     state = convolution.synthesize(local, sparse=not problem.is_dense)
     data = gaps.filled(problem, block, data, state)
     # For KL the sweeps in lanes are rough: the best bargain in a fit, but slow to finish.
-    in_lanes = problem.method.activations == "lanes" and (beta == 2 or is_fit)
+    in_lanes = problem.method.activations == "lanes" and (beta == 2 or is_rough)
     if is_fit and in_lanes and beta == 1:
         objectives = np.zeros(len(block.pieces))
     else:
         pull, frame_losses = losses.pull_and_losses(data, state, beta)
         objectives = _objectives(problem, block, frame_losses, local)
     if in_lanes:
-        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps)
+        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps, share)
     else:
         descent = convolution.correlate(pull)
         extra = _overlap_penalty(problem, convolution, block, data, norms)
-        gains = _sweep_some(
-            problem, convolution, block, local, data, state, descent, extra, n_sweeps
-        )
+        if extra.size:
+            descent -= extra
+        if problem.method.activations == "gram":
+            gains = _sweep_gram(problem, convolution, block, local, descent, n_sweeps, share)
+        else:
+            gains = _sweep_some(
+                problem, convolution, block, local, data, state, descent, extra, n_sweeps
+            )
     block.write_rows(local, H)
     return np.stack([objectives, gains], axis=1)
 
@@ -82,23 +92,49 @@ def _sweep_all(
     data: np.ndarray,
     state: np.ndarray,
     n_sweeps: int,
+    share: float,
 ) -> np.ndarray:
     run, n_lags, lanes = problem.layout.run, block.n_lags, VECTOR_BYTES // H.itemsize
     n_runs = -(-len(H) // (run * lanes)) * lanes
     gains, rows = np.zeros(n_runs, H.dtype), dense_sweeps.to_lanes(H, run, run, n_runs)
     data, state = (dense_sweeps.to_lanes(a, run, run + n_lags - 1, n_runs) for a in (data, state))
     owned = dense_sweeps.owned_in_lanes(block.pieces, run, gains)
-    shared = rows, data, state, owned, convolution.flat, convolution.gram, n_lags
+    gram = convolution.gram
+    if problem.objective.beta == 1:
+        norms = np.sqrt(np.maximum(gram.diagonal(), 1e-30))
+        gram = gram / norms / norms[:, None]
+    shared = rows, data, state, owned, convolution.flat, gram, n_lags
     if problem.objective.beta == 1:
         dense_sweeps.sweep_kl(*shared, n_sweeps, losses.model_floor(H.dtype), gains)
     elif n_lags > 1:
-        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, gains)
+        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, share, gains)
     else:  # rows do not interact, so the Gram matrix is all that further passes need
-        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
+        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, 1.0, gains)
     dense_sweeps.from_lanes(rows, H)
     return np.add.reduceat(
         gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float
     )
+
+
+def _sweep_gram(
+    problem: Problem,
+    convolution: Convolution,
+    block: Block,
+    H: np.ndarray,
+    descent: np.ndarray,
+    n_sweeps: int,
+    share: float,
+) -> np.ndarray:
+    margin, squares = block.n_lags - 1, convolution.squared_norms
+    padded = frame_buffer(len(H) + 2 * margin, H.shape[1], H.dtype)
+    padded[margin : margin + len(H)] = descent
+    gains, factors = np.empty(len(block.pieces)), problem.alpha_factors[block.sequences]
+    reaches = share / np.maximum(squares, 1e-12)
+    sweep_gram(
+        H, padded, convolution.lagged_gram, reaches, problem.alpha, factors, block.pieces,
+        n_sweeps, gains,
+    )  # fmt: skip
+    return gains
 
 
 def _sweep_some(
@@ -114,8 +150,6 @@ def _sweep_some(
 ) -> np.ndarray:
     """Choose a working set from the full gradient, and sweep it."""
     is_kl, factors = problem.objective.beta == 1, problem.alpha_factors[block.sequences]
-    if extra.size:
-        descent -= extra
     if problem.is_smooth:
         descent += np.subtract(*penalties.smoothness_parts(problem, block, H))
     masses = convolution.sums if is_kl else convolution.squared_norms

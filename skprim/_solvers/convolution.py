@@ -91,6 +91,17 @@ class Convolution:
         return gram
 
     @cached_property
+    def lagged_gram(self) -> np.ndarray:
+        """Each atom's inner product with all atoms, at every shift from ``1 - n_lags`` up."""
+        spaced = np.zeros((self.n_atoms, 2 * self.n_lags - 1, self.n_features), self.flat.dtype)
+        spaced[:, : self.n_lags] = self.atoms
+        found = self._turned.synthesize(spaced.reshape(-1, self.n_features))
+        width = spaced.shape[1] * self.n_atoms
+        gram = aligned_zeros(self.n_atoms, width, self.flat.dtype)
+        gram[:, :width] = found[: self.n_atoms * spaced.shape[1]].reshape(self.n_atoms, width)
+        return gram
+
+    @cached_property
     def sums(self) -> np.ndarray:
         return self.flat.sum(axis=1)
 
@@ -127,7 +138,7 @@ class Convolution:
     def correlate(self, frames: np.ndarray) -> np.ndarray:
         """Return the inner product of each window of a `frame_buffer` with each atom."""
         n_rows = len(frames) - self.n_lags + 1
-        if self.n_atoms <= min(12, self.n_features // 2):  # too few to fill a vector
+        if self.n_atoms <= 32 and self.n_features >= 8 and self.n_lags > 1:  # too few for a tile
             return self._turned.synthesize(frames)[self.n_lags - 1 :][:n_rows]
         out, shape = (
             np.zeros((n_rows, self.n_atoms), frames.dtype),

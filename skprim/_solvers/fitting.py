@@ -35,7 +35,7 @@ class Fit:
         objective = problem.objective
         # The cross-orthogonality penalty changes as it goes, so it cannot tell an overshoot.
         self._is_accelerated = not (objective.multiplicative or objective.orthogonality)
-        self._momentum = 0.5
+        self._momentum = 0.7
         self._last_atoms: np.ndarray | None = None
         self._last_H = np.empty_like(self.H) if self._is_accelerated else self.H
         if H is None and not objective.multiplicative:
@@ -58,9 +58,9 @@ class Fit:
         if self.problem.objective.orthogonality:
             self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)
 
-    def catch_up(self) -> None:
+    def catch_up(self, n_rounds: int = 12) -> None:
         """Let fresh activations become as good as learned atoms, which a step would else spoil."""
-        for _ in range(12):
+        for _ in range(n_rounds):
             self.improve_activations()
         self.measure()
 
@@ -103,6 +103,7 @@ class Fit:
         scales = self.atom_scales(atoms)
         self.atoms = atoms / scales[:, None, None]
         self._last_atoms = stepped / scales[:, None, None]
+        scales = scales.repeat(self.problem.stretch.count)
         self.problem.by_rows(lambda r: scale_columns(self.H[r], scales, self._last_H[r]))
         if self.norms is not None:
             self.norms = self.norms * scales
@@ -119,9 +120,9 @@ class Fit:
         return other
 
     def has_stalled(self, before: float, tol: float) -> bool:
-        """Whether the objective moved from `before` by less than `tol`; never if that is 0."""
-        scale = max(self.objective, self.problem.negligible.sum())
-        return tol > 0 and abs(before - self.objective) <= tol * scale
+        """Whether the objective moved from `before` too little for `tol`; never if that is 0."""
+        gain = abs(before - self.objective)
+        return tol > 0 and gain <= self.problem.tolerance(tol, self.objective, None)
 
     def error(self, loss: float | None = None) -> float:
         """``sqrt(2 * loss)``, of this fit or another of its problem, in the data's units."""
@@ -130,12 +131,14 @@ class Fit:
 
     def usage(self) -> np.ndarray:
         """How many frames' worth of the model each atom supplies."""
-        masses = self.survey.sums * self.atoms.sum(axis=(1, 2))
+        masses = self.problem.stretch.fold(self.survey.sums) * self.atoms.sum(axis=(1, 2))
         return masses / (masses.sum() or 1) * len(self.problem.X)
 
     def unused(self) -> np.ndarray:
         """The learned atoms that explain nothing."""
-        is_unused = (self.survey.sums == 0) | ~self.atoms.any(axis=(1, 2))
+        is_unused = (self.problem.stretch.fold(self.survey.sums) == 0) | ~self.atoms.any(
+            axis=(1, 2)
+        )
         return self.n_fixed + np.flatnonzero(is_unused[self.n_fixed :])
 
     def revive(self) -> None:
@@ -143,8 +146,8 @@ class Fit:
         unused = np.roll(self.unused(), self.n_iter)[: len(self.survey.worst_rows)]
         if len(unused) and not self.problem.objective.orthogonality:
             rows = self.survey.worst_rows[: len(unused)]
-            self.atoms = self.atoms.copy()
-            self.atoms[unused], self.H[:, unused] = atoms_at(self.problem, np.array(rows)), 0
-            self.survey.forget(unused)
+            self.atoms, columns = self.atoms.copy(), self.problem.stretch.columns(unused)
+            self.atoms[unused], self.H[:, columns] = atoms_at(self.problem, np.array(rows)), 0
+            self.survey.forget(unused, columns)
             if self._last_atoms is not None:
                 self._last_atoms[unused] = self.atoms[unused]

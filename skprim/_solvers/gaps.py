@@ -125,6 +125,3 @@ def filled(problem: Problem, block: Block, data: np.ndarray, model: np.ndarray) 
     result *= doubts / (doubts + rivals)
     result += data
     return np.maximum(result, 0, out=result)
-
-
-censored = filled

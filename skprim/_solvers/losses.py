@@ -7,7 +7,7 @@ import numpy as np
 from skprim._kernels.losses import divide_into, split_residual, subtract_from
 from skprim._solvers.blocks import buffer_like
 
-_ZERO = 1e-3  # of the data's root mean square
+ZERO = 1e-3  # of the data's root mean square
 
 
 def model_floor(dtype: np.dtype) -> float:
@@ -59,7 +59,7 @@ def gradient_parts(
     if beta == 1:
         return negative, positive, divide_into(data, model, floor, 0.0, negative)
     if beta <= 0:  # the loss is infinite at a zero, and a tiny stand-in would rule the fit
-        data = np.where(data == 0, _ZERO, data)
+        data = np.where(data == 0, ZERO, data)
     model += floor
     ratio = np.fmax(data / model, 0)
     positive *= model ** (beta - 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
+
 if TYPE_CHECKING:
     from skprim._solvers.problem import Objective
 
@@ -15,7 +17,7 @@ _GRAM_VALUES = 2**25
 class Method(NamedTuple):
     """How the activations are improved, and how the atoms are."""
 
-    activations: Literal["hoyer", "multiplicative", "lanes", "working set"]
+    activations: Literal["hoyer", "multiplicative", "gram", "lanes", "working set"]
     atoms: Literal["gram", "multiplicative"]
 
 
@@ -33,6 +35,11 @@ def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -
     fits_lanes = n_lags <= _LANE_LAGS and (
         objective.beta == 2 or n_lags * n_features <= min(_LANE_WINDOW, 64 * n_atoms)
     )
-    if objective.is_plain and fits_lanes:
+    fits_lanes &= objective.is_plain
+    # Against lanes the atoms must be few: the crossover was at 5 of 9 channels, and 16 of 40.
+    most = n_features / 3 + 2 if fits_lanes else n_features
+    if objective.beta == 2 and not np.any(objective.smoothness) and n_atoms <= most:
+        return Method("gram", atoms)
+    if fits_lanes:
         return Method("lanes", atoms)
     return Method("working set", atoms)

@@ -11,11 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from skprim._kernels.blocks import add_moments
+from skprim._solvers import losses
 from skprim._solvers.blocks import Block, Layout, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.gaps import guess_gaps
 from skprim._solvers.methods import choose_method
-from skprim._utils.arrays import concatenated_ranges, observed_mean
+from skprim._solvers.speeds import Stretch
+from skprim._utils.arrays import observed_mean
 from skprim._utils.threads import Threads
 
 
@@ -30,7 +32,7 @@ class Objective:
     multiplicative: bool = False
     guard: float = 0.0  # the weight of a KL term, for data of unit root mean square
     sparseness: float | None = None  # Hoyer's, as a constraint
-    censors_gaps: bool = False
+    speeds: tuple[float, ...] | None = None  # of each atom's copies
 
     @property
     def is_plain(self) -> bool:
@@ -52,6 +54,7 @@ class Problem:
     Solvers see the data times `gains`, one per sequence, and their activations are in those units.
     `gain` is numbers, "shared" for one from all the data, or "own" for one from each.
     `X` holds guesses in its gaps, and `doubts` marks them; `profile` is as for `guess_gaps`.
+    `shape` and `lag` are the atoms'; the attributes so named are those of their stretched copies.
     """
 
     def __init__(
@@ -66,15 +69,17 @@ class Problem:
         profile: np.ndarray | None = None,
         doubts: np.ndarray | None = None,
     ) -> None:
-        self.X, self.offsets, self.shape, self.lag = read_only(X), offsets, shape, lag
+        self.X, self.offsets, self.atom_shape, self.atom_lag = read_only(X), offsets, shape, lag
+        self.stretch = Stretch(objective.speeds, shape, lag)
+        self.shape, self.lag = shape, lag = self.stretch.shape, self.stretch.lag
         self.objective, self.threads, self.lengths = objective, threads, np.diff(offsets)
         self.counts, self.doubts = self.lengths * X.shape[1], doubts
-        sums, squares = self._moments()
+        sums, squares = self.moments(offsets)
         if np.isnan(squares).any():
             profile = observed_mean(X) if profile is None else profile
             guessed, self.doubts = guess_gaps(X, offsets, profile)
             self.X = read_only(np.maximum(guessed, 0, out=guessed))
-            sums, squares = self._moments()
+            sums, squares = self.moments(offsets)
         if isinstance(gain, str):
             pooled = (self.counts, squares) if gain == "own" else (self.counts.sum(), squares.sum())
             gain = _inverse_rms(*pooled)
@@ -93,9 +98,10 @@ class Problem:
         self.layout = Layout(offsets, shape, lag, run=run)
         self.everything = np.ones(len(self.lengths), bool)
 
-    def _moments(self) -> tuple[np.ndarray, np.ndarray]:
-        sums, squares = np.zeros((len(self.lengths), self.X.shape[1])), np.zeros(len(self.lengths))
-        add_moments(self.X, self.offsets, sums, squares)
+    def moments(self, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the channels' sums, and the sum of squares, between each two `cuts`."""
+        sums, squares = np.zeros((len(cuts) - 1, self.X.shape[1])), np.zeros(len(cuts) - 1)
+        add_moments(self.X, cuts, sums, squares)
         return sums, squares
 
     @cached_property
@@ -114,39 +120,53 @@ class Problem:
         variation = self.energies - self.counts * self.means**2
         return 0.005 * np.maximum(variation, 1e-4 * self.energies)
 
-    def part(self, first: int, last: int, threads: Threads) -> Problem:
-        """Return the same problem on a run of its sequences."""
-        offsets = self.offsets[first : last + 1]
-        rows = slice(offsets[0], offsets[-1])
-        return Problem(
-            self.X[rows], offsets - offsets[0], self.shape, self.lag, self.objective, threads,
-            self.gains[first:last], doubts=None if self.doubts is None else self.doubts[rows],
-        )  # fmt: skip
+    @cached_property
+    def variations(self) -> np.ndarray:
+        """Each sequence's loss under its channels' means: what there is to explain."""
+        beta, guard = self.objective.beta, self.objective.guard
+        means = np.maximum(self.channel_means, losses.ZERO * (beta <= 0)).astype(self.X.dtype)
 
-    def tolerance(self, tol: float, objectives: np.ndarray) -> np.ndarray:
-        """Return, for each sequence, the gain that no longer matters."""
-        return tol * np.maximum(objectives, self.negligible)
+        def loss(block: Block) -> np.ndarray:
+            model = means[block.sequences][block.piece_of_frames()]
+            return block.sum_frames(losses.frame_losses(self.data(block), model, beta, guard))
 
-    def excerpt(self, n_frames: int) -> Problem:
-        """Return the same problem on about `n_frames`, in evenly spaced stretches."""
-        starts, length = np.arange(16) * len(self.X) // 16, n_frames // 16
-        rows = concatenated_ranges(starts, np.full(16, length))
-        cuts = np.union1d(np.flatnonzero(np.isin(rows, self.offsets)), np.arange(17) * length)
-        return Problem(
-            self.X[rows], cuts, self.shape, self.lag, self.objective, self.threads, self.gains[0],
-            doubts=None if self.doubts is None else self.doubts[rows],
-        )  # fmt: skip
+        found = self.counts * self.variances / 2
+        if beta != 2:
+            found = np.maximum(self.per_sequence(loss, self.layout.blocks), 5e-5 * self.energies)
+        return np.maximum(found, self.negligible)
+
+    def tolerance(self, tol: float, objectives: Any, sequences: Any = slice(None)) -> Any:
+        """Return the gain that no longer matters for each of the `sequences`; for None, for all.
+
+        It lowers the error, the objective's root, by `tol` times the root of the variation.
+        """
+        variation = self.variations.sum() if sequences is None else self.variations[sequences]
+        exact = min(100 * tol, 0.1) ** 2 * variation  # below this, a fit is as good as exact
+        least = np.maximum(objectives, exact)
+        # A multiplicative iteration gains a tenth as much as one of coordinate descent.
+        scale = 0.2 if self.objective.multiplicative else 2
+        if not self.objective.is_plain:  # a penalised objective cannot vanish, so it sets the scale
+            return scale * tol * least
+        return scale * tol * np.sqrt(least * np.maximum(objectives, variation))
+
+    def variant(self, **changes: Any) -> Problem:
+        """Return a problem of a fit with some of its arguments changed."""
+        arguments = {
+            "X": self.X, "offsets": self.offsets, "shape": self.atom_shape, "lag": self.atom_lag,
+            "objective": self.objective, "threads": self.threads, "gain": self.gains[0],
+            "doubts": self.doubts,
+        }  # fmt: skip
+        return Problem(**arguments | changes)
 
     def with_alpha(self, alpha: float) -> Problem:
-        """Return the same problem with this L1 weight, given in the solver's units."""
-        objective = replace(self.objective, alpha=alpha / self.alpha_factors[0])
-        return Problem(
-            self.X, self.offsets, self.shape, self.lag, objective, self.threads, self.gains,
-            doubts=self.doubts,
-        )  # fmt: skip
+        """Return the same problem with this L1 weight on unit copies, in the solver's units."""
+        weights = alpha / np.sqrt(np.tile(self.stretch.speeds, self.atom_shape[0]))
+        return self.variant(
+            objective=replace(self.objective, alpha=weights / self.alpha_factors[0])
+        )
 
     def convolution(self, atoms: np.ndarray) -> Convolution:
-        return Convolution(atoms)
+        return Convolution(self.stretch.expand(atoms))
 
     def data(self, block: Block) -> np.ndarray:
         return block.frames(self.X, self.gains)

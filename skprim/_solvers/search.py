@@ -1,153 +1,197 @@
-"""Running a fit to convergence, and out of the local minima that are easy to recognise."""
+"""From random starts to good atoms, with as little work on the whole corpus as will do.
+
+Starts race on an excerpt. The winner converges, is moved out of local minima, and goes on through
+larger and larger excerpts for as long as more data change its atoms.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from skprim._solvers.activations import encode
-from skprim._solvers.atoms import Descent
+from skprim._solvers.excerpts import excerpt
 from skprim._solvers.fitting import Fit
-from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.survey import take_survey
+from skprim._solvers.moves import gathered, recentred, regathered, retimed
+from skprim._solvers.problem import Problem
+
+_LEAST_FRAMES = 2048  # on fewer, an iteration costs little less
+_FRAMES_PER_VALUE = 4  # for each value that the atoms have in a channel; fewer would be memorised
+_FRAMES_PER_LAG = 100  # long atoms need as many occurrences as short ones
+_GROWTH = 3  # so all excerpts together cost 1.5 times the last
+_WORTH_GROWING = 10  # times tol, of the variation; by the usual 1 / n, more data gain half as much
+_LIFT = 0.05  # of the mean: multiplicative steps are slow to raise what an excerpt did not need
+
+_MOST_STARTS, _RACING_ATOMS, _RACING_VALUES = 4, 16, 2**14  # what all starts together may hold
+_HEAT = 3  # iterations, after which the worse half of the starts is dropped
+_TRIAL = 4  # iterations in which a move must pay
+_ROUGH, _FINE = 2, 0.5  # times tol: for a fit that will go on, and for one whose details matter
+
+_EVENT_MISFIT = 1 / 3  # of the variation; where a fit leaves more, smearing is its least fault
+_EVENT_ALPHA = 0.12  # of a typical window's norm: enough to keep a gathered activation together
+_EVENT_VARIANCE = 0.7  # of what the plain fit explains; the penalty's shrinkage costs the rest
+_EVENT_DENSITY = 0.3  # of the plain fit's activations; with more they are no events
+_EVENT_NOISE = 4  # standard deviations of the noise: the last penalty, which noise seldom passes
+_EVENT_EXCESS = 0.5  # of the plain loss: the most by which their loss may be higher
+_EVENT_COST = 0.015  # of the variation: likewise, beyond the noise that the plain fit absorbs
+_EVENT_SLACK = 3e-4  # of the variation, for data without noise
+
+Move = Callable[[Fit], Fit | None]
 
 
-def cheap_starts(problem: Problem) -> int:
-    """Up to five. Few atoms fall into poor minima most easily, and are cheap to try again."""
-    cost = len(problem.X) * np.prod(problem.shape, dtype=float) * problem.shape[0]
-    return int(
-        np.clip(
-            1e9
-            // cost
-            // (
-                20
-                if problem.objective.censors_gaps or problem.objective.sparseness is not None
-                else 1
-            ),
-            1,
-            5,
-        )
-    )
+def auto_starts(problem: Problem) -> int:
+    """Few atoms fall into poor minima most easily, and are cheap to try again if they are small."""
+    _, n_lags, n_features = problem.atom_shape
+    affordable = min(_RACING_ATOMS, _RACING_VALUES // (n_lags * n_features)) // problem.shape[0]
+    return int(np.clip(affordable, 1, _MOST_STARTS))
 
 
-def rehearsal(problem: Problem) -> Problem | None:
-    """Return an excerpt on which atoms can make their first moves cheaply, if one will do."""
-    n_atoms, n_lags, n_features = problem.shape
-    least = max(1024, 3 * n_atoms * n_lags, 64 * n_lags)
-    # With atoms to spare, the first iteration fits well as it is.
-    if problem.objective.multiplicative or n_atoms > 2 * n_features or len(problem.X) < 8 * least:
-        return None
-    return problem.excerpt(min(len(problem.X) // 8, 4 * least))
+@dataclass(eq=False)
+class Stage:
+    """A fit that a search ran: what it was, and the one that it went on from."""
 
-
-def _widened_atoms(fit: Fit, margin: int) -> np.ndarray:
-    """Estimate what each atom would hold if it had `margin` more lags on either side."""
-    problem = fit.problem
-    wide = np.pad(fit.atoms, [(0, 0), (margin, margin), (0, 0)])
-    wider = Problem(
-        problem.X, problem.offsets, wide.shape, problem.lag + margin, Objective(),
-        problem.threads, problem.gains, doubts=problem.doubts,
-    )  # fmt: skip
-    descent = take_survey(wider, wide, fit.H, Descent()).first
-    squares = np.maximum(fit.survey.squares, 1e-30)[:, None, None]
-    return np.maximum(wide + descent / squares, 0).astype(wide.dtype)
-
-
-def recentred(fit: Fit) -> Fit | None:
-    """Slide each atom to where it holds most of its pattern; None if all are there already."""
-    n_lags = fit.atoms.shape[1]
-    margin = n_lags // 2
-    if not margin:
-        return None
-    wide = _widened_atoms(fit, margin)
-    by_lag = (wide.astype(float) ** 2).sum(axis=2)
-    # A slight preference for the middle centres a pattern that is shorter than its atom.
-    held = sliding_window_view(by_lag, n_lags, axis=1) @ (1 + 0.02 * np.hanning(n_lags + 2)[1:-1])
-    shifts = np.where(held.max(axis=1) > 1.002 * held[:, margin], held.argmax(axis=1) - margin, 0)
-    shifts[: fit.n_fixed] = 0
-    if not shifts.any():
-        return None
-    atoms, H, offsets = fit.atoms.copy(), fit.H.copy(), fit.problem.offsets
-    sequence = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
-    for k in np.flatnonzero(shifts):
-        atoms[k] = wide[k, margin + shifts[k] :][:n_lags] + 1e-4 * fit.atoms[k].mean()
-        moved = np.roll(H[:, k], shifts[k])
-        H[:, k] = np.where(np.roll(sequence, shifts[k]) == sequence, moved, 1e-3 * moved.mean())
-    return fit.variant(atoms, H)
+    name: str
+    fit: Fit
+    parent: Stage | None = None
 
 
 @dataclass
 class Search:
-    """Runs fits. `step` does one iteration, told if it is the last, and returns True to stop."""
+    """`start` begins a fit of a problem at given atoms or, for a number, at random.
+
+    `step` does one iteration, told if it is the last, and returns True to stop.
+    """
 
     max_iter: int
     tol: float
+    start: Callable[[Problem, np.ndarray | int], Fit]
     step: Callable[[Fit, bool], bool]
-    n_starts: int = 1
-    recentre: bool = False
     stopped: bool = False
+    records: dict[Stage, dict] = field(default_factory=dict)
 
-    def converge(self, fit: Fit) -> Fit:
-        """Iterate until two iterations running gain less than `tol`."""
-        n_slow = 0
-        fit.converged = self.stopped
-        while fit.n_iter < self.max_iter and not fit.converged:
+    def converge(self, stage: Stage, most: int | None = None, haste: float = 0) -> Stage:
+        """Iterate, at `most` so often, until two iterations running gain too little.
+
+        With `haste`, one iteration that gains less than so many tolerances ends it.
+        """
+        fit, first = stage.fit, stage.fit.n_iter
+        last = self.max_iter if most is None else min(self.max_iter, first + most)
+        fit.converged, n_slow = self.stopped, 0
+        while fit.n_iter < last and not fit.converged:
             before = fit.objective
             fit.revive()
             self.stopped = self.step(fit, fit.n_iter == self.max_iter - 1)
-            n_slow = n_slow + 1 if fit.has_stalled(before, self.tol) else 0
-            fit.converged = self.stopped or n_slow == 2
-        return fit
+            n_slow = n_slow + 1 if fit.has_stalled(before, (haste or 1) * self.tol) else 0
+            fit.converged = self.stopped or n_slow == (1 if haste else 2)
+        record = self.records.setdefault(stage, {"name": stage.name, "n_iter": 0})
+        record["n_iter"] += fit.n_iter - first
+        record.update(n_frames=len(fit.problem.X), error=fit.error())
+        return stage
+
+    def report(self, winner: Stage) -> list[dict]:
+        """Describe each fit that ran, and whether it led to the `winner`."""
+        line: list[Stage] = [winner]
+        while line[-1].parent:
+            line.append(line[-1].parent)
+        return [record | {"kept": stage in line} for stage, record in self.records.items()]
 
     def _can_go_on(self, fit: Fit) -> bool:
         return fit.converged and fit.n_iter < self.max_iter and not self.stopped
 
-    def settle(self, fit: Fit) -> Fit:
-        """Converge, then re-centre the atoms for as long as that helps."""
-        self.converge(fit)
-        while self.recentre and self._can_go_on(fit) and (trial := recentred(fit)):
-            gain = fit.objective - self.converge(trial).objective
-            if gain > 0 and trial.converged:
-                fit = trial
-            if fit is not trial or gain < 0.01 * fit.objective:
+    def best_of(self, problem: Problem, n_starts: int) -> Stage:
+        """Run each start to its end, on all the data."""
+        starts = (
+            Stage("start", self.start(problem, i)) for i in range(n_starts) if not self.stopped
+        )
+        return min(map(self.converge, starts), key=lambda stage: stage.fit.objective)
+
+    def explore(self, problem: Problem, n_starts: int, prefers_events: bool) -> Stage:
+        """Search as the module describes."""
+        n_atoms, n_lags, _ = problem.atom_shape
+        size = max(_LEAST_FRAMES, _FRAMES_PER_VALUE * n_atoms * n_lags, _FRAMES_PER_LAG * n_lags)
+        part = excerpt(problem, size)
+        moves: list[Move] = [recentred] if prefers_events else [recentred, retimed]
+        best = self.settle(self.race(part, n_starts), _ROUGH, moves)
+        if prefers_events and self._can_go_on(best.fit):
+            best = self.prefer_events(best)
+        if part is problem:
+            return self.converge(best, haste=_FINE)
+        while len(part.X) < len(problem.X) and not self.stopped:
+            size, atoms = size * _GROWTH, best.fit.atoms
+            part = excerpt(problem, size, best.fit.problem.objective)
+            if part.method.atoms == "multiplicative":
+                atoms = atoms + _LIFT * atoms.mean(axis=(0, 1))
+            best = Stage("more frames", self.start(part, atoms), best)
+            best.fit.catch_up(10 if part.objective.multiplicative else 1)
+            before, after = best.fit.objective, self.converge(best, haste=1).fit.objective
+            if min(before - after, after) < _WORTH_GROWING * self.tol * part.variations.sum():
                 break
-        return fit
+        return best
 
-    def best(self, start: Callable[[Problem, int], Fit], problem: Problem) -> Fit:
-        """Return the best of the fits that `start` begins, given the problem and their number."""
-        fits = (self.settle(start(problem, i)) for i in range(self.n_starts) if not self.stopped)
-        return min(fits, key=lambda fit: fit.objective)
+    def race(self, problem: Problem, n_starts: int) -> Stage:
+        runners = [Stage("start", self.start(problem, i)) for i in range(n_starts)]
+        while len(runners) > 1 and not self.stopped:
+            runners.sort(key=lambda stage: self.converge(stage, _HEAT).fit.objective)
+            del runners[(len(runners) + 1) // 2 :]
+        return runners[0]
 
-    def prefer_events(self, plain: Fit, start: Callable[[Problem, int], Fit]) -> Fit:
+    def settle(self, best: Stage, haste: float, moves: list[Move]) -> Stage:
+        """Converge, then try the `moves` for as long as they help."""
+        self.converge(best, haste=haste)
+        while True:
+            before = best.fit.objective
+            for move in moves:
+                if self._can_go_on(best.fit) and (moved := move(best.fit)):
+                    trial = self.converge(Stage(move.__name__, moved, best), _TRIAL, haste)
+                    if moved.objective < best.fit.objective:
+                        best = trial if moved.converged else self.converge(trial, haste=haste)
+            if best.fit.has_stalled(before, 2 * haste * self.tol):
+                return best
+
+    def prefer_events(self, plain: Stage) -> Stage:
         """Return atoms that explain the data as isolated events, if they fit about as well.
 
         Least squares cannot tell a smooth atom that occurs once from a sharper one whose
-        activation is smeared, and the second fits more of the noise. So atoms are also learned
-        with an L1 penalty, which is then lowered to the noise's level.
+        activation is smeared, and the second fits more of the noise. So the fit goes on with an
+        L1 penalty, which is then lowered to the noise's level.
         """
-        if not self._can_go_on(plain):
+        problem, loss = plain.fit.problem, plain.fit.survey.loss
+        variation, n_plain = problem.variations.sum(), np.count_nonzero(plain.fit.H)
+        is_needed = problem.objective.orthogonality or problem.objective.speeds
+        if loss > _EVENT_MISFIT * variation and not is_needed:
             return plain
-        problem = plain.problem
-        alpha = 0.08 * np.sqrt(problem.shape[1] * problem.shape[2])  # of a typical window's norm
-        sparse = self.best(start, problem.with_alpha(alpha))
-        variation = 100 * problem.negligible.sum()
-        n_events, n_plain = np.count_nonzero(sparse.H), np.count_nonzero(plain.H)
-        explains = (variation - sparse.survey.loss) / max(variation - plain.survey.loss, 1e-30)
-        if explains < 0.75 or n_events > 0.3 * n_plain:
+
+        def penalised(stage: Stage, alpha: float, H: np.ndarray) -> Stage:
+            fit = stage.fit
+            return Stage("events", Fit(problem.with_alpha(alpha), fit.atoms, fit.n_fixed, H), stage)
+
+        def is_eventful(fit: Fit, leeway: float = 1) -> bool:
+            explains = variation - fit.survey.loss >= _EVENT_VARIANCE / leeway * (variation - loss)
+            return explains and np.count_nonzero(fit.H) <= leeway * _EVENT_DENSITY * n_plain
+
+        alpha = _EVENT_ALPHA * np.sqrt(problem.atom_shape[1] * problem.atom_shape[2])
+        events = self.converge(penalised(plain, alpha, gathered(plain.fit.H)), _HEAT)
+        if not is_eventful(events.fit, leeway=1.5):
             return plain
-        for _ in range(5):
-            noise = np.sqrt(2 * sparse.survey.loss / problem.counts.sum())
-            if 4 * noise > 0.7 * alpha or not self._can_go_on(sparse):
+        # Raw windows are never too sharp, so one start from them makes up for a hopeless gathering.
+        fresh = Stage("events", self.start(events.fit.problem, 1))
+        rivals = [self.settle(each, 1, [recentred]) for each in (events, fresh)]
+        events = min(rivals, key=lambda stage: stage.fit.objective)
+        events = self.settle(events, _FINE, [retimed, regathered, recentred])
+        if not is_eventful(events.fit):
+            return plain
+        while self._can_go_on(events.fit):
+            level = _EVENT_NOISE * np.sqrt(2 * events.fit.survey.loss / problem.counts.sum())
+            if level > 0.7 * alpha or level < 1e-2:  # too small a fall, or no noise to speak of
                 break
-            alpha, n_iter = 4 * noise, sparse.n_iter
-            sparse = Fit(problem.with_alpha(alpha), sparse.atoms, sparse.n_fixed, sparse.H)
-            sparse.n_iter = n_iter
-            self.converge(sparse)
-        H, _ = encode(problem, sparse.atoms, self.max_iter, self.tol, sparse.H)
-        result = Fit(problem, sparse.atoms, plain.n_fixed, H)
-        result.n_iter, result.converged = sparse.n_iter, True
-        tolerated = 1.5 * plain.survey.loss + 3e-4 * variation
-        return result if sparse.converged and result.survey.loss <= tolerated else plain
+            alpha, events = level, self.converge(penalised(events, level, events.fit.H), haste=1)
+        if problem.objective.speeds and events.fit.converged:
+            return events  # among so many copies, the plain loss says little about the atoms
+        H, _ = encode(problem, events.fit.atoms, self.max_iter, self.tol, events.fit.H.copy())
+        unpenalised = Fit(problem, events.fit.atoms, plain.fit.n_fixed, H).survey.loss
+        noise_fitted = n_plain / max(problem.counts.sum() - n_plain, 1) * loss
+        excess = min(_EVENT_EXCESS * loss, noise_fitted + _EVENT_COST * variation)
+        is_close = unpenalised <= loss + excess + _EVENT_SLACK * variation
+        return events if events.fit.converged and is_close else plain

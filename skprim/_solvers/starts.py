@@ -22,9 +22,9 @@ def unit_atoms(atoms: np.ndarray, dtype: np.dtype, norms: np.ndarray | None = No
 
 def data_windows(problem: Problem, rows: np.ndarray) -> np.ndarray:
     """Return the scaled data around `rows`, with each channel's mean where there are none."""
-    n_lags = problem.shape[1]
+    n_lags = problem.atom_shape[1]
     found = windows(problem.X, problem.offsets, rows, n_lags, n_lags // 2) * problem.gains[0]
-    return np.where(np.isnan(found), observed_mean(found.reshape(-1, problem.shape[2])), found)
+    return np.where(np.isnan(found), observed_mean(found.reshape(-1, problem.atom_shape[2])), found)
 
 
 def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:
@@ -38,12 +38,12 @@ def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: float = 2
 
     `contrast` above 1 sharpens their peaks, and below 1 flattens them towards the mean.
     """
-    n_atoms, n_frames = problem.shape[0], len(problem.X)
-    size = problem.shape[1] * problem.shape[2]
+    n_atoms, n_frames = problem.atom_shape[0], len(problem.X)
+    size = problem.atom_shape[1] * problem.atom_shape[2]
     n_candidates = min(n_frames, max(2 * n_atoms, min(8 * n_atoms + 64, 2**20 // size)))
     rows = rng.choice(n_frames, n_candidates, replace=False)
     pool = data_windows(problem, rows).reshape(n_candidates, size).astype(np.float32)
-    if contrast > 1 and problem.shape[1] == 1 and n_atoms <= size:
+    if contrast > 1 and problem.atom_shape[1] == 1 and n_atoms <= size:
         return _with_floor(_peel(pool, n_atoms, rng)[:, None], problem, rng)
     energies = np.einsum("ip,ip->i", pool, pool)
     unexplained, chosen = energies.copy(), []
@@ -54,9 +54,11 @@ def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: float = 2
         np.minimum(
             unexplained, energies - overlaps**2 / max(energies[pick], 1e-30), out=unexplained
         )
-    atoms = pool[chosen].reshape(problem.shape)
-    means = pool.reshape(-1, problem.shape[2]).mean(axis=0)
-    taper = np.hanning(problem.shape[1] + 2)[1:-1, None]  # the pattern should lie in the middle
+    atoms = pool[chosen].reshape(problem.atom_shape)
+    means = pool.reshape(-1, problem.atom_shape[2]).mean(axis=0)
+    taper = np.hanning(problem.atom_shape[1] + 2)[
+        1:-1, None
+    ]  # the pattern should lie in the middle
     if contrast > 1:
         # Windows share the data's mean, which makes them nearly collinear and the fit slow.
         atoms = (np.maximum(atoms - means, 0) * taper) ** contrast
@@ -87,16 +89,3 @@ def _with_floor(atoms: np.ndarray, problem: Problem, rng: np.random.Generator) -
     return unit_atoms(
         atoms + rng.uniform(0.5, 1.5, atoms.shape) * 0.01 / size**0.5, problem.X.dtype
     )
-
-
-def class_atoms(
-    problem: Problem, codes: np.ndarray, n_classes: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Start atom `k` as a mean of windows around frames of class ``k % n_classes``."""
-    atoms = np.empty(problem.shape, problem.X.dtype)
-    n_windows = 200 if len(atoms) == n_classes else 5  # atoms of one class must differ
-    for k in range(len(atoms)):
-        rows = np.flatnonzero(codes == k % n_classes)
-        chosen = rng.choice(rows if len(rows) else len(codes), n_windows)
-        atoms[k] = data_windows(problem, chosen).mean(axis=0)
-    return atoms

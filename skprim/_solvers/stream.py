@@ -25,7 +25,7 @@ def absorb(fit: Fit, used_before: np.ndarray, max_iter: int, tol: float) -> Fit:
     for _ in range(min(_ITERATIONS, max_iter)):
         before = fit.objective
         fit.iterate()
-        if fit.has_stalled(before, tol):
+        if fit.has_stalled(before, tol / 4):
             break
     used = fit.usage()
     rates = np.sqrt(used / np.maximum(used + used_before, 1e-30)).astype(start.dtype)

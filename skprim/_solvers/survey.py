@@ -55,18 +55,18 @@ class Survey:
 
     loss: float
     objective: float
-    sums: np.ndarray  # of each atom's activations
+    sums: np.ndarray  # of each column of the activations
     squares: np.ndarray
     # The penalties are those of unit atoms, so an atom's norm multiplies them. That acts as a
     # ridge on the atom, and rescaling afterwards changes nothing.
     ridge: np.ndarray
     worst_rows: list[int]  # each block's worst explained frame, the worst first
     first: np.ndarray  # shaped as the atoms
-    second: np.ndarray  # (n_atoms, n_lags, any)
+    second: np.ndarray  # (n_copies, their n_lags, any)
 
-    def forget(self, atoms: np.ndarray) -> None:
+    def forget(self, atoms: np.ndarray, columns: np.ndarray) -> None:
         """Restate the sums for atoms that were replaced and have no activations."""
-        self.first[atoms] = self.second[atoms] = self.ridge[atoms] = 0
+        self.first[atoms] = self.second[columns] = self.ridge[atoms] = 0
 
 
 def take_survey(
@@ -74,7 +74,8 @@ def take_survey(
 ) -> Survey:
     """`norms`, those of the columns of `H`, switch on the cross-orthogonality penalty."""
     convolution, blocks = problem.convolution(atoms), problem.layout.blocks
-    n_atoms, width = len(atoms), sums.second_width(atoms.shape)
+    shape, stretch = problem.shape, problem.stretch
+    n_atoms, width = shape[0], sums.second_width(shape)
     # A fixed number of partial sums, so that rounding does not depend on the threads.
     n_parts = min(len(blocks), int(np.clip(2**23 // (n_atoms * width), 2, 12)))
 
@@ -113,10 +114,10 @@ def take_survey(
         objective=float(loss + overlap + l1.sum() + smoothness.sum() / 2),
         sums=activity,
         squares=squares,
-        ridge=(l1 + smoothness).astype(H.dtype),
+        ridge=stretch.fold(l1 + smoothness).astype(H.dtype),
         worst_rows=[row for _, row in sorted(worst, reverse=True)],
-        first=first[:, : convolution.size].reshape(atoms.shape),
-        second=second[:, :width].reshape(n_atoms, atoms.shape[1], -1),
+        first=stretch.reduce(first[:, : convolution.size].reshape(shape)),
+        second=second[:, :width].reshape(n_atoms, shape[1], -1),
     )
 
 

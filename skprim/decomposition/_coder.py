@@ -42,8 +42,8 @@ class ConvolutiveCoder(Factorizer):
     max_iter : int, default=1000
         The most iterations per sequence.
     tol : float, default=1e-4
-        A sequence stops when an iteration lowers its objective by less than this fraction.
-        0 never stops early.
+        A sequence stops when its error has less to fall than this fraction of its own spread about
+        the channels' means. 0 never stops early.
     n_jobs : int, default=None
         The number of threads. None is every core, or a joblib worker's share. Results are the same.
     sparse_output : bool, default=False
@@ -66,7 +66,7 @@ class ConvolutiveCoder(Factorizer):
     >>> from skprim import ConvolutiveCoder
     >>> rise = np.array([[1.0, 0.0], [0.0, 1.0]])
     >>> X = np.array([[0, 0], [3, 0], [0, 3], [0, 0]])
-    >>> ConvolutiveCoder([rise], anchor="onset").transform(X).round(3).ravel()
+    >>> ConvolutiveCoder([rise], anchor="onset").transform(X).round(2).ravel()
     array([0., 3., 0., 0.])
     """
 

@@ -15,7 +15,7 @@ from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.assessment import assess
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.search import Search, cheap_starts
+from skprim._solvers.search import Search, auto_starts
 from skprim._solvers.starts import sample_atoms
 from skprim._solvers.stream import absorb
 from skprim._utils.checks import FLAG, NONE, SEED, Rule, Rules, count, one_of
@@ -140,10 +140,10 @@ class Learner(_CodesOnce, Factorizer):
             raise ValueError("Every value of X is NaN. Pass data with some observed values.")
         return problem
 
-    def _n_starts(self, problem: Problem, is_free: bool) -> int:
+    def _n_starts(self, problem: Problem, explores: bool) -> int:
         if self.n_init != "auto":
             return int(self.n_init)
-        return cheap_starts(problem) if is_free and self.tol > 0 else 1
+        return auto_starts(problem) if explores else 1
 
     def _may_prefer_events(self, problem: Problem) -> bool:
         return False
@@ -164,25 +164,30 @@ class Learner(_CodesOnce, Factorizer):
         given = self.components_ if is_warm else self._initial_atoms()
         is_free, rng = is_free and given is None, self._generator()
 
-        def start(problem: Problem, number: int) -> Fit:
-            # Later starts take turns: windows as they are, which suit sparse data, and sharpened.
-            atoms = sample_atoms(problem, rng, 2 - number % 2) if is_free and number else given
+        def start(problem: Problem, number: np.ndarray | int) -> Fit:
+            atoms = given if isinstance(number, int) else number
+            if is_free and isinstance(number, int) and number:
+                # Later starts take turns: windows as they are, for sparse data, and sharpened.
+                atoms = sample_atoms(problem, rng, 2 - number % 2)
             fit = self._start(problem, atoms, rng, extra)
             if is_warm:
                 fit.catch_up()
             return fit
 
-        progress = Progress(self)
+        progress, explores = Progress(self), is_free and self.tol > 0
+        search = Search(self.max_iter, self.tol, start, progress.step)
         with Threads(self.n_jobs) as threads:
             problem = self._learning_problem(batch, n_atoms, given, threads)
-            n_starts, explores = self._n_starts(problem, is_free), is_free and self.tol > 0
-            search = Search(self.max_iter, self.tol, progress.step, n_starts, explores)
-            best = search.best(start, problem)
-            if explores and self._may_prefer_events(problem):
-                best = search.prefer_events(best, start)
+            n_starts = self._n_starts(problem, explores)
+            if explores:
+                winner = search.explore(problem, n_starts, self._may_prefer_events(problem))
+            else:
+                winner = search.best_of(problem, n_starts)
+            best, history = winner.fit, search.report(winner)
             # Penalties that differ between atoms tie each to its place.
-            is_sorted = is_free and np.ptp(self._objective(len(best.atoms)).alpha) == 0
-            self._keep(best, batch, n_fixed if is_sorted else None)
+            is_sorted = is_free and np.ptp(self._objective(problem.shape[0]).alpha) == 0
+            self._keep(best, problem, batch, n_fixed if is_sorted else None)
+        self.history_, self.n_iter_ = history, sum(each["n_iter"] for each in history)
         progress.finish()
         if not best.converged:
             self._warn_of_max_iter("the atoms")
@@ -197,7 +202,7 @@ class Learner(_CodesOnce, Factorizer):
             fit = self._start(problem, atoms, None, extra)
             fit = absorb(fit, used_before, self.max_iter, self.tol)
             fit.n_iter += self.n_iter_
-            self._keep(fit, batch, None)
+            self._keep(fit, problem, batch, None)
         self._usage += used_before
         return self
 
@@ -205,12 +210,12 @@ class Learner(_CodesOnce, Factorizer):
         self.components_, self.n_components_ = self._components(fit), len(fit.atoms)
         self.reconstruction_err_, self.n_iter_ = fit.error(), fit.n_iter
 
-    def _keep(self, fit: Fit, batch: Batch, sort_from: int | None) -> None:
+    def _keep(self, fit: Fit, problem: Problem, batch: Batch, sort_from: int | None) -> None:
         """Adopt the atoms, and report on what `transform` makes of the data with them."""
         self._adopt(fit)
-        problem, atoms, H = fit.problem, fit.atoms, fit.H
+        atoms, H = fit.atoms, fit.H
         if self.tol > 0:  # 0 asks for a fixed budget
-            atoms = (self.dictionary_ * problem.gains[0]).astype(atoms.dtype)
+            atoms = (self.components_ * problem.gains[0]).astype(atoms.dtype)
             H = self._activations(batch)
         loss, explained, shares = assess(problem, atoms, H)
         order = np.arange(len(shares))
@@ -218,9 +223,9 @@ class Learner(_CodesOnce, Factorizer):
             order[sort_from:] = sort_from + np.argsort(-shares[sort_from:], kind="stable")
         self.components_, self.reconstruction_err_ = self.components_[order], fit.error(loss)
         self.explained_variance_ratio_ = explained * shares[order]
-        self._usage = fit.usage()[order]
+        self._usage = fit.usage()[order] * len(problem.X) / len(fit.problem.X)
         if self.tol > 0 and hasattr(self, "_coded"):
-            self._coded.append(problem.reorder(H, order))
+            self._coded.append(problem.reorder(H, problem.stretch.columns(order)))
 
     def _report_unused(self, fit: Fit) -> None:
         problem = fit.problem

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,11 +12,12 @@ from numpy.typing import ArrayLike
 from skprim._core.batch import Batch, check_batch
 from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.convolution import pad_atoms
+from skprim._solvers.excerpts import rehearsal
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.search import cheap_starts, rehearsal
+from skprim._solvers.speeds import stretch
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
-from skprim._utils.checks import FLAG, Rules, real
+from skprim._utils.checks import FLAG, NONE, Rules, list_of, real
 from skprim.decomposition._base import LOSS_RULES, check_alpha, check_atoms, check_objective
 from skprim.decomposition._learner import Learner
 
@@ -40,6 +42,10 @@ class ConvolutiveNMF(Learner):
     fixed_components : array of shape (n_fixed, n_lags, n_features), or a list, default=None
         Atoms that are not learned. They come first in `components_`, unchanged; shorter ones are
         padded with zeros.
+    speeds : sequence of float, default=None
+        Speeds at which each pattern may be played, from 0.1 to 10, such as ``(0.7, 1, 1.4)``. An
+        atom is shared by its stretched copies, and `transform` has a column for each: number
+        ``atom * len(speeds) + speed``. `n_lags` is the length at speed 1.
     orthogonality : float, default=0.0
         The weight of seqNMF's cross-orthogonality penalty, which makes atoms compete for a
         pattern, so that spare ones stay empty. It acts while the atoms are learned. For data that
@@ -49,8 +55,7 @@ class ConvolutiveNMF(Learner):
     prefer_events : bool, default=True
         Without a penalty, least squares favours atoms sharper than the true patterns, with smeared
         activations. If True, a Frobenius fit that runs to convergence also looks for atoms that
-        explain the data as isolated events, and keeps them if their loss is at most 1.5 times the
-        plain one.
+        explain the data as isolated events, and keeps them if they fit nearly as well.
     solver : {"auto", "cd", "mu"}, default="auto"
         Coordinate descent, or the textbook multiplicative updates. "auto" takes the first for
         the Frobenius and Kullback-Leibler losses.
@@ -58,16 +63,17 @@ class ConvolutiveNMF(Learner):
         Atoms to start from. They keep their order, and are not re-centred. None starts from
         windows of the data.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the best is kept. "auto" takes up to five while they are
-        cheap, and one if `tol` is 0 or the start is given.
+        The number of starts. They race, and the worse half is dropped every few iterations. "auto"
+        takes up to four for a few small atoms, and one if `tol` is 0 or the start is given.
     warm_start : bool, default=False
         Whether `fit` starts from the atoms of the last fit.
     anchor : {"center", "onset"}, default="center"
         Whether an activation marks the middle of its atom or, as in the papers, its first frame.
     max_iter : int, default=1000
-        The most iterations per start, and per sequence in `transform`.
+        The most iterations of each fit in `history_`, and per sequence in `transform`.
     tol : float, default=1e-3
-        Stop when iterations lower the objective by less than this fraction. 0 never stops early.
+        Stop when an iteration lowers the error by less than this fraction of the data's own spread
+        about the channels' means. 0 never stops early.
     n_jobs : int, default=None
         The number of threads. None is every core, or a joblib worker's share. Results are the same.
     random_state : int, RandomState or None, default=None
@@ -85,6 +91,8 @@ class ConvolutiveNMF(Learner):
     ----------
     components_ : ndarray of shape (n_components, n_lags, n_features)
         The atoms. Learned ones are in order of the variance that they explain.
+    dictionary_ : ndarray of shape (n_components * n_speeds, n_longest, n_features)
+        The atoms behind the columns of `transform`: with `speeds`, their copies, at equal height.
     explained_variance_ratio_ : ndarray of shape (n_components,)
         Each atom's part of the variance about the channels' means. They sum to
         :func:`~skprim.metrics.variance_explained` of ``inverse_transform(transform(X))``; with
@@ -92,7 +100,10 @@ class ConvolutiveNMF(Learner):
     reconstruction_err_ : float
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
-        The iterations that led to the atoms kept.
+        The iterations of all the fits in `history_`, and of `partial_fit` since.
+    history_ : list of dict
+        Each fit that ran: its "name", "n_frames", "n_iter", "error" on those frames, and whether it
+        was "kept", that is, led to the atoms.
     n_components_ : int
         The number of atoms.
 
@@ -119,6 +130,7 @@ class ConvolutiveNMF(Learner):
 
     _rules: ClassVar[Rules] = {
         **LOSS_RULES,
+        "speeds": list_of(real(0.1, 10)) | NONE,
         "orthogonality": real(),
         "smoothness": real(),
         "prefer_events": FLAG,
@@ -132,6 +144,7 @@ class ConvolutiveNMF(Learner):
         alpha: ArrayLike = 0.0,
         fixed_components: Atoms | None = None,
         *,
+        speeds: Sequence[float] | None = None,
         orthogonality: float = 0.0,
         smoothness: float = 0.0,
         prefer_events: bool = True,
@@ -155,6 +168,7 @@ class ConvolutiveNMF(Learner):
         self.beta_loss = beta_loss
         self.alpha = alpha
         self.fixed_components = fixed_components
+        self.speeds = speeds
         self.orthogonality = orthogonality
         self.smoothness = smoothness
         self.prefer_events = prefer_events
@@ -190,16 +204,25 @@ class ConvolutiveNMF(Learner):
             return self.fit(X)
         return self._partial_fit(self._check_input(X, reset=False), None)
 
+    @property
+    def dictionary_(self) -> np.ndarray:
+        """The atoms behind the columns of `transform`."""
+        return stretch(self.components_, self.speeds, self.anchor)
+
+    @property
+    def _n_speeds(self) -> int:
+        return 1 if self.speeds is None else len(self.speeds)
+
     def _check_start(self, batch: Batch, activations: Frames | None) -> np.ndarray | None:
         if activations is None:
             return None
         start = check_batch(None, activations, dtype=batch.frames.dtype, non_negative=True)
         is_aligned = np.array_equal(start.offsets, batch.offsets)
         atoms = self._initial_atoms()
-        if atoms is None or not is_aligned or start.frames.shape[1] != len(atoms):
+        if atoms is None or not is_aligned or start.frames.shape[1] != len(atoms) * self._n_speeds:
             raise ValueError(
-                "initial_activations needs the atoms in init, a column for each of them, and a "
-                "row for each frame of X."
+                "initial_activations needs the atoms in init, a column for each atom and speed, "
+                "and a row for each frame of X."
             )
         return start.frames
 
@@ -217,26 +240,30 @@ class ConvolutiveNMF(Learner):
             )
         return pad_atoms(list(fixed), self.anchor, n_lags)
 
-    def _objective(self, n_atoms: int) -> Objective:
+    def _objective(self, n_columns: int) -> Objective:
         return check_objective(
             self.beta_loss,
             self.solver,
-            alpha=check_alpha(self.alpha, n_atoms),
-            smoothness=np.full(n_atoms, float(self.smoothness)),
+            alpha=check_alpha(self.alpha, n_columns // self._n_speeds).repeat(self._n_speeds),
+            smoothness=np.full(n_columns, float(self.smoothness)),
             orthogonality=self.orthogonality,
         )
 
     def _learning_objective(self, n_atoms: int) -> Objective:
         fixed, norms = self._fixed_atoms(), np.ones(n_atoms)
         norms[: len(fixed)] = atom_norms(fixed)
-        return self._objective(n_atoms).for_atoms_over(norms)
+        norms = norms.repeat(self._n_speeds)
+        if self.speeds is not None and self.n_lags < 2:
+            raise ValueError("An atom of one lag has no speed. Raise n_lags, or drop speeds.")
+        speeds = None if self.speeds is None else tuple(self.speeds)
+        return replace(self._objective(len(norms)).for_atoms_over(norms), speeds=speeds)
 
     def _may_prefer_events(self, problem: Problem) -> bool:
-        (n_atoms, n_lags, n_features), objective = problem.shape, problem.objective
+        (n_atoms, n_lags, n_features), objective = problem.atom_shape, problem.objective
         is_least_squares = objective.beta == 2 and not objective.multiplicative
         is_ambiguous = n_lags > 1 and not (problem.alpha.any() or problem.is_smooth)
         # With as many atoms as channels the plain fit is all but exact, and hard to match.
-        is_worthwhile = 2 * n_atoms <= n_features or cheap_starts(problem) > 1
+        is_worthwhile = n_atoms < n_features or n_atoms <= 8
         return self.prefer_events and is_least_squares and is_ambiguous and is_worthwhile
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, H: Any) -> Fit:
@@ -244,7 +271,7 @@ class ConvolutiveNMF(Learner):
         excerpt = rehearsal(problem) if atoms is None else None
         if atoms is None:
             # These losses punish any value left uncovered, so few atoms must start broad.
-            is_broad = problem.objective.beta < 2 and 2 * problem.shape[0] <= problem.shape[2]
+            is_broad = problem.objective.beta < 2 and 2 * problem.atom_shape[0] <= problem.shape[2]
             atoms = sample_atoms(problem, rng, 0.5 if is_broad else 8 if excerpt else 2)
         start = np.array(atoms, float)
         start[: len(fixed)] = fixed
@@ -255,7 +282,7 @@ class ConvolutiveNMF(Learner):
             # An atom that the excerpt did not need may be needed elsewhere.
             start = np.where(trial.atoms.any(axis=(1, 2), keepdims=True), trial.atoms, start)
         if H is not None:
-            H = H * (problem.gains[0] * atom_norms(start)).astype(dtype)
+            H = H * (problem.gains[0] * atom_norms(start)).astype(dtype).repeat(self._n_speeds)
         return Fit(problem, unit_atoms(start, dtype), len(fixed), H)
 
     def _components(self, fit: Fit) -> np.ndarray:

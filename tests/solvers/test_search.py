@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 
 from skprim import ConvolutiveNMF
 from skprim._solvers.fitting import Fit
+from skprim._solvers.moves import recentred
 from skprim._solvers.problem import Objective, Problem
-from skprim._solvers.search import recentred
 from skprim._utils.threads import Threads
 from skprim.datasets import make_planted_sequences
 
