@@ -17,8 +17,6 @@ display = FactorizationDisplay.from_estimator(model, X, frame_rate=100)
 
 # %%
 # Order and shift are arbitrary, so compare atoms after matching them.
-match = match_atoms(planted, model.components_)
-print("Cosines with the planted atoms:", match.cosines.round(3))
-names = [f"Planted {k}" for k in range(3)]
-display = AtomsDisplay(planted, atom_names=names).plot()
-display = AtomsDisplay(model.components_[match.indices], atom_names=["Found"] * 3).plot()
+match = match_atoms(model, planted)
+names = [f"Planted, cosine {cosine:.3f}" for cosine in match.cosines]
+display = AtomsDisplay(planted[match.indices], atom_names=names, frame_rate=100).plot()

@@ -7,18 +7,21 @@ from skprim.decomposition._dictionaries.variable import VariableLengthDictionary
 from skprim.decomposition._events import find_events
 from skprim.decomposition._nmf import ConvolutiveNMF
 from skprim.decomposition._nmfsc import ConvolutiveNMFSC
-from skprim.decomposition._selection.comparison import (
-    AtomMatch,
-    Stability,
-    aic_search,
-    match_atoms,
-    restart_stability,
-)
+from skprim.decomposition._selection.comparison import Stability, aic_search, restart_stability
 from skprim.decomposition._selection.counting import PatternCount, count_patterns
+from skprim.decomposition._selection.matching import (
+    AtomComparison,
+    AtomMatch,
+    compare_atoms,
+    match_atoms,
+)
 from skprim.decomposition._selection.significance import Significance, atom_significance
+from skprim.decomposition._selection.variance import VarianceCurve, variance_curve
 from skprim.decomposition._separation import separate, soft_masks
+from skprim.decomposition._units import atoms_in_units
 
 __all__ = [
+    "AtomComparison",
     "AtomMatch",
     "ClassDictionary",
     "ClusterDictionary",
@@ -30,8 +33,11 @@ __all__ = [
     "Significance",
     "Stability",
     "VariableLengthDictionary",
+    "VarianceCurve",
     "aic_search",
     "atom_significance",
+    "atoms_in_units",
+    "compare_atoms",
     "context_atoms",
     "count_patterns",
     "find_events",
@@ -39,4 +45,5 @@ __all__ = [
     "restart_stability",
     "separate",
     "soft_masks",
+    "variance_curve",
 ]

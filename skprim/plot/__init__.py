@@ -1,7 +1,7 @@
 """Figures, in the style of scikit-learn's displays. They need the `plot` extra."""
 
 from skprim.plot._atoms import AtomsDisplay
-from skprim.plot._curves import AccuracyCurveDisplay, InformationCurveDisplay
+from skprim.plot._curves import AccuracyCurveDisplay, InformationCurveDisplay, VarianceCurveDisplay
 from skprim.plot._errors import ReconstructionErrorDisplay, UnexplainedVarianceDisplay
 from skprim.plot._factorization import FactorizationDisplay
 from skprim.plot._labels import LabelMatrixDisplay, LikelihoodDisplay
@@ -17,4 +17,5 @@ __all__ = [
     "ReconstructionErrorDisplay",
     "SensorPathsDisplay",
     "UnexplainedVarianceDisplay",
+    "VarianceCurveDisplay",
 ]

@@ -6,34 +6,43 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim._core.typing import Atoms
-from skprim._utils.checks import one_of
+from skprim._core.typing import Atoms, Frames
+from skprim.decomposition._units import Chain, atoms_in_units, signed_atoms
+from skprim.plot._channels import latency_order, model_options
 from skprim.plot._display import (
+    KIND,
     PLAIN,
     Display,
     Names,
-    Tiles,
-    check_atoms,
     check_names,
     colors,
     draw_lines,
     name_lines,
     peak_scaled,
-    with_channel_names,
+    round_ticks,
+    shades,
+    time_unit,
 )
+from skprim.plot._tiles import Tiles
 
 
 class AtomsDisplay(Display):
-    """A tile for each atom, with time across, scaled to its own peak.
+    """A tile for each atom, with time across.
 
     Parameters
     ----------
     atoms : array of shape (n_atoms, n_lags, n_features)
-        The atoms.
+        The atoms, of any sign.
     feature_names, atom_names : list of str, default=None
         Names for the channels and the tiles.
     frame_rate : float, default=None
-        Frames per second, to give the atoms' duration.
+        Frames per second. None counts time in frames.
+    unit : str, default=None
+        The atoms' unit, such as "mm". All are then drawn on one scale. None scales each to its
+        own peak.
+    sort : bool, default=None
+        Whether to order the channels by latency, so that a sequence shows as a diagonal. None
+        does so for up to ten non-negative atoms of many channels in no order of their own.
 
     See Also
     --------
@@ -46,7 +55,7 @@ class AtomsDisplay(Display):
     >>> from skprim.plot import AtomsDisplay
     >>> atoms = np.random.default_rng(0).random((3, 10, 4))
     >>> AtomsDisplay(atoms, frame_rate=100).plot(kind="trajectories").ax_.get_xlabel()
-    'Each tile: 100 ms'
+    'Time (s)'
     """
 
     def __init__(
@@ -56,66 +65,87 @@ class AtomsDisplay(Display):
         feature_names: Names = None,
         atom_names: Names = None,
         frame_rate: float | None = None,
+        unit: str | None = None,
+        sort: bool | None = None,
     ) -> None:
-        self.atoms = check_atoms(atoms)
+        self.atoms = signed_atoms(atoms)
         self.feature_names = check_names(feature_names, self.atoms.shape[2], "feature_names")
         self.atom_names = check_names(atom_names, len(self.atoms), "atom_names")
-        self.frame_rate = frame_rate
+        self.frame_rate, self.unit, self.sort = frame_rate, unit, sort
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, kind: str = "heatmap", ax: Any = None, **options: Any
+        cls,
+        estimator: Any,
+        X: Frames | None = None,
+        *,
+        kind: str = "heatmap",
+        ax: Any = None,
+        **options: Any,
     ) -> Self:
-        """Draw the `components_` of a fitted factoriser or dictionary, with `options` as above."""
-        options = with_channel_names(options, estimator)
-        if len(set(getattr(estimator, "atom_classes_", []))) > 1:
-            options.setdefault("atom_names", estimator.atom_classes_)
-        return cls(estimator.components_, **options).plot(ax, kind=kind)
+        """Draw the `atoms_in_units` of a fitted factoriser, dictionary or `Pipeline`.
+
+        With the data `X`, each has its typical size. `options` are those of the constructor.
+        """
+        options, factorizer = model_options(options, estimator), Chain(estimator).factorizer
+        if len(set(getattr(factorizer, "atom_classes_", []))) > 1:
+            options.setdefault("atom_names", factorizer.atom_classes_)
+        if X is None and "unit" in options:
+            options["unit"] += " at an activation of 1"
+        return cls(atoms_in_units(estimator, X), **options).plot(ax, kind=kind)
 
     def plot(self, ax: Any = None, *, kind: str = "heatmap") -> Self:
         """Draw each atom as a "heatmap", or as "trajectories" with a line per channel."""
-        one_of("heatmap", "trajectories").check(kind, "kind")
-        tiles, atoms = Tiles(len(self.atoms)), peak_scaled(self.atoms, (1, 2))
-        ax = self._open(ax, tiles.size)
-        tiles.frame(ax, self.atom_names)
-        (self._heatmaps if kind == "heatmap" else self._trajectories)(tiles, atoms)
-        n_lags, rate = atoms.shape[1], self.frame_rate
-        duration = f"{n_lags} frames" if rate is None else f"{1000 * n_lags / rate:.0f} ms"
-        ax.set_xlabel(f"Each tile: {duration}")
+        KIND.check(kind, "kind")
+        tiles = Tiles(len(self.atoms))
+        tiles.frame(self._open(ax, tiles.size), self.atom_names)
+        atoms = peak_scaled(self.atoms, (1, 2)) if self.unit is None else self.atoms
+        scale = "Share of the atom's peak" if self.unit is None else self.unit
+        (self._heatmaps if kind == "heatmap" else self._trajectories)(tiles, atoms, scale)
+        step, label = time_unit(self.frame_rate)
+        duration = atoms.shape[1] * step
+        if tiles.is_roomy:
+            times = round_ticks(0, 0.85 * duration, whole=self.frame_rate is None)
+            tiles.ticks(self.ax_.xaxis, times / duration, [f"{time:g}" for time in times])
+        self.ax_.set_xlabel(
+            label if tiles.is_roomy else f"{label}: 0 to {duration:.3g} in each tile"
+        )
         return self
 
-    def _heatmaps(self, tiles: Tiles, atoms: np.ndarray) -> None:
-        style = {"cmap": "Greys", "vmin": 0, "vmax": 1, "interpolation": "nearest"}
+    def _heatmaps(self, tiles: Tiles, atoms: np.ndarray, scale: str) -> None:
+        ax, n_features = self.ax_, atoms.shape[2]
+        order = latency_order(atoms, self.sort, self.feature_names)
+        names, style = np.array(self.feature_names or range(n_features)), shades(atoms)
+        if order is not None:
+            atoms, names = atoms[:, :, order], names[order]
         for (x, y), atom in zip(tiles.corners, atoms, strict=True):
             extent = (x, x + 1, y, y + 1)
-            self.ax_.imshow(atom.T, origin="lower", aspect="auto", extent=extent, **style)
-        n_features = atoms.shape[2]
-        if self.feature_names is not None and n_features <= 12 * tiles.inches:
-            heights = np.unique(tiles.corners[:, 1])[:, None] + (
-                (np.arange(n_features) + 0.5) / n_features
-            )
-            self.ax_.set_yticks(
-                heights.ravel(), self.feature_names * tiles.n_rows, fontsize=6, **PLAIN
-            )
-            self.ax_.tick_params(length=0)
-        else:
-            names = self.feature_names or range(n_features)
-            self.ax_.set_ylabel(f"Channels: {names[0]} (bottom) to {names[-1]} (top)", **PLAIN)
+            image = ax.imshow(atom.T, origin="lower", aspect="auto", extent=extent, **style)
+        ax.figure.colorbar(image, ax=ax, shrink=min(0.8, 3 / tiles.size[1]), pad=0.02).set_label(
+            scale, **PLAIN
+        )
+        label = "Channel" if order is None else "Channel, by latency"
+        if n_features <= 10 * tiles.inches:
+            tiles.ticks(ax.yaxis, (np.arange(n_features) + 0.5) / n_features, names, size=6)
+        elif order is None:
+            label = f"Channels: {names[0]} (bottom) to {names[-1]} (top)"
+        ax.set_ylabel(label, **PLAIN)
 
-    def _trajectories(self, tiles: Tiles, atoms: np.ndarray) -> None:
+    def _trajectories(self, tiles: Tiles, atoms: np.ndarray, scale: str) -> None:
         if atoms.shape[1] == 1:
             atoms = atoms.repeat(2, axis=1)
-        _, n_lags, n_features = atoms.shape
-        times = np.linspace(0, 1, n_lags)
-        points = np.stack(np.broadcast_arrays(times, 0.03 + 0.94 * atoms.swapaxes(1, 2)), axis=-1)
+        ax, (_, n_lags, n_features) = self.ax_, atoms.shape
+        limits = min(atoms.min(), 0), max(atoms.max(), 1e-30)
+        times, heights = np.arange(n_lags) / n_lags, np.interp(atoms, limits, (0.03, 0.97))
+        points = np.stack(np.broadcast_arrays(times, heights.swapaxes(1, 2)), axis=-1)
         lines = (points + tiles.corners[:, None, None]).reshape(-1, n_lags, 2)
         palette = colors(n_features)
-        draw_lines(self.ax_, lines, colors=palette, linewidths=0.7 * tiles.inches)
+        draw_lines(ax, lines, colors=palette, linewidths=0.7 * tiles.inches)
+        values = round_ticks(*limits)
+        tiles.ticks(ax.yaxis, np.interp(values, limits, (0.03, 0.97)), [f"{v:g}" for v in values])
         if n_features <= 20:
-            handles = [self.ax_.plot([], [], color=color)[0] for color in palette]
-            names = self.feature_names or range(n_features)
-            name_lines(
-                self.ax_, handles, names, loc="center left", bbox_to_anchor=(1, 0.5), fontsize=7
-            )
+            handles = [ax.plot([], [], color=color)[0] for color in palette]
+            name_lines(ax, handles, self.feature_names or range(n_features), beside=True)
         else:
-            self.ax_.set_ylabel("Channels: first (blue) to last (red)")
+            scale += "\nChannels: first (blue) to last (red)"
+        ax.set_ylabel(scale, **PLAIN)

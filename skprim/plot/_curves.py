@@ -1,4 +1,4 @@
-"""Information against codebook size, and accuracy against a setting."""
+"""Variance against atoms, information against codebook size, and accuracy against a setting."""
 
 from __future__ import annotations
 
@@ -7,7 +7,61 @@ from typing import Any, Self
 
 import numpy as np
 
-from skprim.plot._display import PLAIN, Display, name_lines, name_ticks
+from skprim.decomposition import VarianceCurve
+from skprim.plot._display import PLAIN, Display, Names, check_names, colors, name_lines, name_ticks
+
+
+class VarianceCurveDisplay(Display):
+    """Variance explained against the number of atoms: overall, per channel, and after shuffling.
+
+    Parameters
+    ----------
+    curve : VarianceCurve
+        From `skprim.decomposition.variance_curve`.
+    feature_names : list of str, default=None
+        Names for the channels. With up to twenty, each gets a colour.
+
+    See Also
+    --------
+    ReconstructionErrorDisplay : What one model misses, in the data's units.
+
+    Examples
+    --------
+    >>> from skprim import ConvolutiveNMF
+    >>> from skprim.decomposition import variance_curve
+    >>> from skprim.plot import VarianceCurveDisplay
+    >>> curve = variance_curve(ConvolutiveNMF(n_lags=1), [[0, 1], [2, 0], [1, 1]], [1, 2])
+    >>> VarianceCurveDisplay(curve).plot(vaf=True).ax_.get_ylabel()
+    'Uncentred VAF (%)'
+    """
+
+    def __init__(self, curve: VarianceCurve, *, feature_names: Names = None) -> None:
+        self.curve = curve
+        self.feature_names = check_names(
+            feature_names, curve.vaf_per_channel.shape[1], "feature_names"
+        )
+
+    def plot(self, ax: Any = None, *, vaf: bool = False) -> Self:
+        """Draw the variance explained about each channel's mean or, if `vaf`, the uncentred VAF."""
+        ax, curve, names = self._open(ax), self.curve, self.feature_names
+        overall, each, shuffled = (
+            (curve.vaf, curve.vaf_per_channel, curve.shuffled_vaf)
+            if vaf
+            else (curve.explained, curve.explained_per_channel, curve.shuffled_explained)
+        )
+        channels = ax.plot(curve.n_components, 100 * each, color="0.75", linewidth=0.8)
+        if names is None or len(names) > 20:
+            channels, names = channels[:1], ["Each channel"]
+        else:
+            for line, color in zip(channels, colors(len(names)), strict=True):
+                line.set_color(color)
+        lines = ax.plot(curve.n_components, 100 * overall, "o-k", linewidth=2)
+        lines += ax.plot(curve.n_components, 100 * shuffled, "o--k", markerfacecolor="white")
+        name_lines(ax, lines + channels, ["All channels", "Shuffled", *names], beside=True)
+        name_ticks(ax.xaxis, None)
+        ax.set(xlabel="Number of atoms", ylim=(min(0, 100 * overall.min() - 2), 102))
+        ax.set_ylabel("Uncentred VAF (%)" if vaf else "Variance explained (%)")
+        return self
 
 
 class InformationCurveDisplay(Display):

@@ -8,14 +8,16 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from skprim._core.typing import Atoms, PathLike
+from skprim._core.typing import PathLike
+from skprim._utils.checks import between, one_of
 from skprim._utils.optional import require
 from skprim.io._files import replacing
 
 Names: TypeAlias = Collection[Any] | None
 
-# More names than this along an axis cannot be read.
-MAX_NAMES = 50
+KIND = one_of("heatmap", "trajectories")
+# The most atoms that get a colour of their own.
+MAX_COLORED = 10
 # About the pixels in a figure's width.
 _MAX_PIXELS = 1000
 # For users' names, which may hold "$" or "_".
@@ -33,13 +35,15 @@ class Display:
     figure_: Any
     ax_: Any
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, dpi: float = 200) -> None:
         """Write the figure to a file, making its folder if need be, and close it.
 
-        The suffix chooses the format. If the write fails, an earlier file stays whole.
+        The suffix chooses the format, such as ``.png``, ``.pdf`` or ``.svg``, and `dpi` is the
+        pixels per inch. If the write fails, an earlier file stays whole.
         """
+        between().check(dpi, "dpi")
         with replacing(path) as partial:
-            self.figure_.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=150)
+            self.figure_.savefig(partial, format=Path(path).suffix[1:] or "png", dpi=dpi)
         pyplot().close(self.figure_)
 
     def _open(self, ax: Any, size: tuple[float, float] = (6, 4)) -> Any:
@@ -56,33 +60,32 @@ def check_names(names: Names, count: int, what: str) -> list[str] | None:
     return None if names is None else [str(name) for name in names]
 
 
-def with_channel_names(options: dict[str, Any], estimator: Any) -> dict[str, Any]:
-    """Add the names of the columns that `estimator` was fitted on, unless others are given."""
-    given = {name: value for name, value in options.items() if value is not None}
-    return {"feature_names": getattr(estimator, "feature_names_in_", None)} | given
-
-
-def check_atoms(atoms: Atoms) -> np.ndarray:
-    """Return atoms or label matrices as one 3-D array."""
-    atoms = np.asarray(atoms, dtype=float)
-    if atoms.ndim != 3 or atoms.size == 0:
-        raise ValueError(f"Pass an (n_atoms, n_lags, n_features) array, not shape {atoms.shape}.")
-    return atoms
-
-
 def name_ticks(axis: Any, names: Any, rotation: float = 0) -> None:
     """Name the rows or columns of an image, as many as can be read; or else number them."""
     if names is None or list(names) == [str(i) for i in range(len(names))]:
         axis.set_major_locator(pyplot().MaxNLocator("auto", integer=True, min_n_ticks=1))
     else:
-        ticks = np.arange(0, len(names), -(-len(names) // MAX_NAMES))
-        size = 8 if len(ticks) <= 20 else 6
+        box = axis.axes.bbox
+        points = (box.height if axis.axis_name == "y" else box.width) * 72 / axis.figure.dpi
+        upright = axis.axis_name == "y" or rotation
+        ems = 1.2 if upright else 0.7 * max(len(str(name)) for name in names) + 0.5
+        size = float(np.clip(points / len(names) / ems, 6, 8))
+        ticks = np.arange(0, len(names), int(np.ceil(len(names) * size * ems / points - 1e-9)))
         labels = [str(names[i]) for i in ticks]
         axis.set_ticks(ticks, labels, fontsize=size, rotation=rotation, **PLAIN)
 
 
-def name_lines(ax: Any, handles: Any, names: Any, **style: Any) -> None:
+def round_ticks(low: float, high: float, whole: bool = False) -> np.ndarray:
+    """Return a few round numbers from `low` to `high`."""
+    locator = pyplot().MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole, min_n_ticks=1)
+    values = locator.tick_values(low, high)
+    return values[(values >= low) & (values <= high)]
+
+
+def name_lines(ax: Any, handles: Any, names: Any, beside: bool = False, **style: Any) -> None:
     """Add a legend. The names are set afterwards, as it would drop one that starts with "_"."""
+    if beside:
+        style |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "fontsize": 7}
     legend = ax.legend(handles, ["name"] * len(handles), frameon=False, **style)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=str(name), **PLAIN)
@@ -107,10 +110,23 @@ def peak_scaled(values: np.ndarray, axis: Any) -> np.ndarray:
     return values / np.where(peaks > 0, peaks, 1)
 
 
+def shades(values: np.ndarray, top: float | None = None, color: Any = None) -> dict[str, Any]:
+    """Return an image's style: from white to black or `color`, or blue to red if it is signed."""
+    from matplotlib.colors import LinearSegmentedColormap
+
+    top, is_signed = top or np.fmax.reduce(np.abs(values), axis=None) or 1, np.any(values < 0)
+    cmap = pyplot().colormaps["RdBu_r" if is_signed else "Greys"]
+    if color is not None and not is_signed:
+        cmap = LinearSegmentedColormap.from_list("atom", ["white", color])
+    cmap = cmap.with_extremes(bad="0.6" if is_signed else "mistyrose")
+    return {"cmap": cmap, "vmin": -top if is_signed else 0, "vmax": top, "interpolation": "nearest"}
+
+
 def _pool_peaks(values: np.ndarray, size: int, axis: int) -> np.ndarray:
-    """Shorten an axis to at most `size` by taking maxima, so that a lone peak stays visible."""
+    """Shorten an axis to at most `size` by taking extremes, so that a lone peak stays visible."""
     edges = np.linspace(0, values.shape[axis], min(values.shape[axis], size), endpoint=False)
-    return np.fmax.reduceat(values, edges.round().astype(int), axis=axis)
+    low, high = (f.reduceat(values, edges.round().astype(int), axis) for f in (np.fmin, np.fmax))
+    return np.where(-low > high, low, high)
 
 
 def show_frames(
@@ -128,37 +144,39 @@ def show_intervals(ax: Any, bounds: np.ndarray, labels: Any) -> None:
     ax.vlines(
         np.unique(bounds), 0, 1, transform=ax.get_xaxis_transform(), color="0.6", lw=0.5, zorder=1
     )
-    if len(bounds) <= 2 * MAX_NAMES:
-        crowded = sum(len(str(label)) + 1 for label in labels) > 90
-        top = ax.secondary_xaxis("top")
-        top.set_ticks(np.mean(bounds, axis=1), [str(label) for label in labels], **PLAIN)
-        top.tick_params(length=0, labelsize=7 if crowded else 9, labelrotation=90 * crowded)
+    # A name that would touch the one before moves up a line, and is left out after three.
+    per_letter = 5.5 * np.ptp(ax.get_xlim()) / (ax.bbox.width * 72 / ax.figure.dpi)
+    ends, shown = np.full(3, -np.inf), {}
+    for middle, label in zip(np.mean(bounds, axis=1), map(str, labels), strict=False):
+        half = (len(label) + 0.5) * per_letter / 2
+        for line in np.flatnonzero(ends <= middle - half)[:1]:
+            ends[line], shown[middle] = middle + half, label + "\n" * line
+    top = ax.secondary_xaxis("top")
+    top.set_ticks(list(shown), list(shown.values()), **PLAIN)
+    top.tick_params(length=0, labelsize=8)
 
 
-class Tiles:
-    """A grid of unit squares in one axes; hundreds of subplots would take a minute to lay out."""
+def scale_bar(
+    ax: Any, longest: float, per_unit: float, unit: str, is_upright: bool = False
+) -> None:
+    """Mark a round length of at most `longest`, with `per_unit` data coordinates to a unit."""
+    from matplotlib.offsetbox import AnchoredOffsetbox, AuxTransformBox, HPacker, TextArea
 
-    _GAP = np.array([0.12, 0.25])
-
-    def __init__(self, count: int) -> None:
-        self.n_columns = count if count <= 5 else int(np.ceil(np.sqrt(1.5 * count)))
-        self.n_rows = -(-count // self.n_columns)
-        rows, columns = np.divmod(np.arange(count), self.n_columns)
-        self.corners = np.column_stack([columns, -rows]) * (1 + self._GAP)
-        self.inches = min(2.2, 13 / self.n_columns)
-        self.size = self.inches * self.n_columns + 1.5, 1.1 * self.inches * self.n_rows + 0.8
-
-    def frame(self, ax: Any, names: list[str] | None) -> None:
-        """Outline and name each tile, and hide the axes' own decorations."""
-        square = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
-        draw_lines(ax, self.corners[:, None] + square, colors="0.75", linewidths=0.6)
-        for i, (x, y) in enumerate(self.corners):
-            name = str(i) if names is None else names[i]
-            style = {"size": min(10, 4 + 4 * self.inches), "in_layout": False, **PLAIN}
-            ax.text(x + 0.5, y + 1.02, name, ha="center", va="bottom", **style)
-        low, high = self.corners.min(axis=0) - 0.02, self.corners.max(axis=0) + 1
-        ax.set(xlim=(low[0], high[0] + 0.02), ylim=(low[1], high[1] + 0.2), xticks=[], yticks=[])
-        ax.spines[:].set_visible(False)
+    power = 10 ** np.floor(np.log10(longest))
+    length = power * max(step for step in (1, 2, 5) if step * power <= 1.001 * longest)
+    ends, bar = ([0, length * per_unit], [0, 0]), AuxTransformBox(ax.transData)
+    bar.add_artist(
+        pyplot().Line2D(
+            *(ends[::-1] if is_upright else ends), color="k", lw=2, solid_capstyle="butt"
+        )
+    )
+    text = TextArea(f"{length:g} {unit}".strip(), textprops={"size": 8, **PLAIN})
+    place = {"bbox_to_anchor": (1, 0), "bbox_transform": ax.transAxes, "frameon": False}
+    ax.add_artist(
+        AnchoredOffsetbox(
+            "lower left", child=HPacker(children=[bar, text], align="center", sep=4), **place
+        )
+    )
 
 
 def draw_lines(ax: Any, lines: Any, **style: Any) -> Any:

@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from skprim._core.typing import Frames, Targets
+from skprim.decomposition._units import Chain
 from skprim.metrics import fraction_of_variance_unexplained, rmse_per_channel, rmse_per_class
-from skprim.plot._display import MAX_NAMES, Display, Names, check_names, name_ticks
+from skprim.plot._display import PLAIN, Display, Names, check_names, name_ticks
 
 
 class ReconstructionErrorDisplay(Display):
@@ -20,6 +21,8 @@ class ReconstructionErrorDisplay(Display):
         Errors per class, drawn as an image; or over all frames, drawn as bars.
     classes, feature_names : list of str, default=None
         Names for the classes and the channels.
+    unit : str, default=None
+        The data's unit, such as "mm".
 
     See Also
     --------
@@ -33,8 +36,15 @@ class ReconstructionErrorDisplay(Display):
            [3.]])
     """
 
-    def __init__(self, rmse: Any, *, classes: Names = None, feature_names: Names = None) -> None:
-        self.rmse = np.asarray(rmse)
+    def __init__(
+        self,
+        rmse: Any,
+        *,
+        classes: Names = None,
+        feature_names: Names = None,
+        unit: str | None = None,
+    ) -> None:
+        self.rmse, self.unit = np.asarray(rmse), unit
         self.classes = check_names(classes, len(self.rmse), "classes")
         self.feature_names = check_names(feature_names, self.rmse.shape[-1], "feature_names")
 
@@ -42,10 +52,8 @@ class ReconstructionErrorDisplay(Display):
     def from_estimator(
         cls, estimator: Any, X: Frames, y: Targets | None = None, **options: Any
     ) -> Self:
-        """Reconstruct `X` with a fitted factoriser and go on as `from_predictions`."""
-        return cls.from_predictions(
-            X, estimator.inverse_transform(estimator.transform(X)), y, **options
-        )
+        """Rebuild `X` with a fitted factoriser or `Pipeline`, and go on as `from_predictions`."""
+        return cls.from_predictions(*Chain(estimator).rebuild(X), y, **options)
 
     @classmethod
     def from_predictions(
@@ -54,27 +62,29 @@ class ReconstructionErrorDisplay(Display):
         reconstruction: Frames,
         y: Targets | None = None,
         *,
-        feature_names: Names = None,
         ax: Any = None,
+        **options: Any,
     ) -> Self:
         """Draw the errors of a given reconstruction, per class of `y` if given."""
         if y is None:
-            return cls(rmse_per_channel(X, reconstruction), feature_names=feature_names).plot(ax)
+            return cls(rmse_per_channel(X, reconstruction), **options).plot(ax)
         classes, rmse = rmse_per_class(X, reconstruction, y)
-        return cls(rmse, classes=classes, feature_names=feature_names).plot(ax)
+        return cls(rmse, classes=classes, **options).plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the errors."""
+        label = "RMSE" if self.unit is None else f"RMSE ({self.unit})"
         if self.rmse.ndim == 1:
             ax = self._open(ax)
             ax.bar(np.arange(len(self.rmse)), self.rmse)
             name_ticks(ax.xaxis, self.feature_names, rotation=90)
-            ax.set(xlabel="Channel", ylabel="RMSE")
+            ax.set_xlabel("Channel")
+            ax.set_ylabel(label, **PLAIN)
             return self
-        width, height = np.minimum(self.rmse.shape, MAX_NAMES)
+        width, height = np.minimum(self.rmse.shape, 50)
         ax = self._open(ax, (4 + 0.14 * width, 2.5 + 0.08 * height))
         image = ax.imshow(self.rmse.T, origin="lower", aspect="auto", interpolation="nearest")
-        ax.figure.colorbar(image, ax=ax, label="RMSE")
+        ax.figure.colorbar(image, ax=ax).set_label(label, **PLAIN)
         name_ticks(ax.xaxis, self.classes, rotation=90)
         name_ticks(ax.yaxis, self.feature_names)
         ax.set(xlabel="Class", ylabel="Channel")
@@ -105,8 +115,8 @@ class UnexplainedVarianceDisplay(Display):
 
     @classmethod
     def from_estimator(cls, estimator: Any, X: Frames, *, ax: Any = None) -> Self:
-        """Reconstruct `X` with a fitted factoriser and draw the histogram."""
-        return cls.from_predictions(X, estimator.inverse_transform(estimator.transform(X)), ax=ax)
+        """Reconstruct `X` with a fitted factoriser or `Pipeline` and draw the histogram."""
+        return cls.from_predictions(*Chain(estimator).rebuild(X), ax=ax)
 
     @classmethod
     def from_predictions(cls, X: Frames, reconstruction: Frames, *, ax: Any = None) -> Self:

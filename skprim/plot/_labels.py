@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from skprim._core.typing import Atoms, Frames
+from skprim.decomposition._units import signed_atoms
 from skprim.plot._display import (
     Display,
     Names,
-    check_atoms,
     check_names,
     name_ticks,
     peak_scaled,
@@ -50,7 +50,7 @@ class LabelMatrixDisplay(Display):
     def __init__(
         self, label_atoms: Atoms, *, classes: Names = None, atom_names: Names = None
     ) -> None:
-        self.label_atoms = check_atoms(label_atoms)
+        self.label_atoms = signed_atoms(label_atoms, "label_atoms")
         self.classes = check_names(classes, self.label_atoms.shape[2], "classes")
         self.atom_names = check_names(atom_names, len(self.label_atoms), "atom_names")
 
@@ -77,6 +77,7 @@ class LabelMatrixDisplay(Display):
         name_ticks(ax.xaxis, self.atom_names, rotation=90 * (n_atoms > _MAX_SIDE_BY_SIDE))
         name_ticks(ax.yaxis, self.classes)
         ax.set(xlabel=what, ylabel="Class")
+        ax.figure.colorbar(image, ax=ax, label="Share of the atom's peak", pad=0.02)
         return self
 
 
@@ -140,7 +141,8 @@ class LikelihoodDisplay(Display):
     def plot(self, ax: Any = None) -> Self:
         """Draw the likelihoods."""
         ax, (step, unit) = self._open(ax, (9, 5.5)), time_unit(self.frame_rate)
-        show_frames(ax, peak_scaled(self.likelihoods, 1), step, vmin=0, vmax=1)
+        image = show_frames(ax, peak_scaled(self.likelihoods, 1), step, vmin=0, vmax=1)
+        ax.figure.colorbar(image, ax=ax, label="Share of the frame's peak", pad=0.02)
         if self.decoding is not None:
             states = self.decoding.states
             times = (np.arange(len(states)) + 0.5) * step

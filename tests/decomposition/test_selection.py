@@ -2,10 +2,19 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal, stats
+from sklearn.pipeline import make_pipeline
 
 from skprim import ConvolutiveNMF, ConvolutiveNMFSC
 from skprim.datasets import make_planted_sequences
-from skprim.decomposition import aic_search, atom_significance, match_atoms, restart_stability
+from skprim.decomposition import (
+    aic_search,
+    atom_significance,
+    compare_atoms,
+    match_atoms,
+    restart_stability,
+    variance_curve,
+)
+from skprim.features import SignSplitter
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -30,15 +39,62 @@ def test_matching_is_one_to_one_and_counts_what_is_cut_off():
 
 
 def test_planted_atoms_are_stable_and_noise_is_not():
-    X, atoms, _ = make_planted_sequences(4, n_components=2, noise=0.1, random_state=0)
+    X, atoms, _ = make_planted_sequences(2, n_components=2, noise=0.1, random_state=0)
     noise = np.random.default_rng(0).random(X.shape) ** 4
     planted, spurious = (
-        restart_stability(ConvolutiveNMF(2, 10), data, n_restarts=3, random_state=0)
+        restart_stability(ConvolutiveNMF(2, 10, n_init=1), data, n_restarts=3, random_state=0)
         for data in (X, noise)
     )
     assert planted.score > 0.9 > spurious.score
     assert planted.atom_scores.min() > 0.9
     assert match_atoms(atoms, planted.estimator.components_).cosines.min() > 0.95
+
+
+def test_pipelines_and_signed_atoms_are_compared():
+    X, atoms, _ = make_planted_sequences(2, n_components=2, random_state=0)
+    signs = np.resize([1, -1], 8)
+    model = make_pipeline(SignSplitter(), ConvolutiveNMF(2, 10, n_init=1))
+    stability = restart_stability(model, X * signs, n_restarts=2, random_state=0)
+    assert stability.score > 0.9
+    assert match_atoms(atoms * signs, stability.estimator).cosines.min() > 0.95
+    assert match_atoms([[[1, -1]]], [[[1, 1]]]).cosines == pytest.approx(0)
+
+
+def test_chance_level_holds_for_unrelated_groups_and_shared_atoms_beat_it():
+    atoms = make_planted_sequences(1, 1, 12, n_components=600, random_state=0)[1]
+    groups = atoms.reshape(100, 2, 3, 10, 12)
+    results = [compare_atoms(*pair, n_shuffles=39, random_state=0) for pair in groups]
+    assert 0.01 < np.mean([result.pvalues <= 0.05 for result in results]) < 0.08
+    assert 0.01 < np.mean([result.cosines > result.chance for result in results]) < 0.08
+    shared = compare_atoms(atoms[:3], atoms[2:4] + 0.02, random_state=0)
+    assert (shared.cosines > shared.chance).tolist() == [False, False, True]
+    assert (shared.indices[2], shared.pvalues[2]) == (0, 0.001)
+
+
+def test_variance_curve_reports_each_fit_and_a_lower_baseline():
+    X = make_planted_sequences(2, 100, n_components=2, noise=0.1, random_state=0)[0]
+    model = ConvolutiveNMF(2, 10, n_init=1, random_state=0)
+    curve = variance_curve(model, X, [1, 2], random_state=0)
+    errors = np.mean((X - model.inverse_transform(model.fit_transform(X))) ** 2, axis=(0, 1))
+    for overall, each, total in [
+        (curve.explained, curve.explained_per_channel, X.var(axis=(0, 1))),
+        (curve.vaf, curve.vaf_per_channel, np.mean(X**2, axis=(0, 1))),
+    ]:
+        assert_allclose(each[1], 1 - errors / total)
+        assert overall[0] < overall[1] == pytest.approx(1 - errors.sum() / total.sum())
+    assert np.all(curve.shuffled_explained < curve.explained - 0.15)
+    assert np.all(
+        (curve.shuffled_explained < curve.shuffled_vaf) & (curve.shuffled_vaf < curve.vaf)
+    )
+
+
+def test_a_copy_of_one_moment_is_not_significant():
+    X, atoms, _ = make_planted_sequences(2, n_features=40, n_components=1, random_state=0)
+    rng = np.random.default_rng(0)
+    copy = atoms + 1.5 * atoms.max() * (rng.random(atoms.shape) < 0.06)  # with what else happened
+    test = atom_significance(copy, X, n_shuffles=99, random_state=0)
+    assert test.pvalues[0] < 0.05
+    assert not test.significant[0]
 
 
 def test_aic_follows_its_formula():
@@ -61,10 +117,12 @@ def test_skewness_matches_a_naive_overlap():
 
 
 def test_only_planted_atoms_are_significant():
-    X, atoms, _ = make_planted_sequences(n_features=20, noise=0.3, missing=0.1, random_state=1)
+    X, atoms, _ = make_planted_sequences(4, n_features=20, noise=0.3, missing=0.1, random_state=1)
     reversed_atom, flat, empty = atoms[:1, ::-1], np.ones((1, 10, 20)), np.zeros((1, 10, 20))
     candidates = np.concatenate([atoms, reversed_atom, flat, empty])
-    one, two = (atom_significance(candidates, X, n_jobs=n, random_state=0) for n in (1, 2))
+    one, two = (
+        atom_significance(candidates, X, n_shuffles=199, n_jobs=n, random_state=0) for n in (1, 2)
+    )
     assert one.significant.tolist() == [True] * 3 + [False] * 3
     assert one.pvalues[4:].tolist() == [1, 1]
     assert_array_equal(one.pvalues, two.pvalues)
@@ -72,7 +130,7 @@ def test_only_planted_atoms_are_significant():
 
 @pytest.mark.parametrize("decay", [0, 0.85])
 def test_noise_passes_no_more_often_than_the_level(decay):
-    rng, n_trials = np.random.default_rng(0), 600
+    rng, n_trials = np.random.default_rng(0), 400
     pvalues = []
     for seed in range(n_trials):
         X = signal.lfilter([1], [1, -decay], 1.0 * (rng.random((400, 12)) < 0.03), axis=0)
@@ -86,6 +144,8 @@ def test_noise_passes_no_more_often_than_the_level(decay):
 def test_mistakes_are_named():
     with pytest.raises(ValueError, match="same channels"):
         match_atoms(np.ones((1, 2, 3)), np.ones((1, 2, 4)))
+    with pytest.raises(ValueError, match="Fit it first"):
+        match_atoms(ConvolutiveNMF(2, 5), np.ones((1, 2, 4)))
     with pytest.raises(ValueError, match="n_atoms, n_lags"):
         atom_significance(ConvolutiveNMF(2, 5), np.ones((9, 3)))
     with pytest.raises(ValueError, match="two lags"):

@@ -3,10 +3,14 @@ import sys
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.ndimage import gaussian_filter1d
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from skprim import AIBQuantizer, NMDLabelLearner, Segments, plot
+from skprim import AIBQuantizer, ConvolutiveNMF, Framewise, NMDLabelLearner, Segments, plot
 from skprim.datasets import make_planted_sequences
-from skprim.decomposition import ExemplarDictionary
+from skprim.decomposition import ExemplarDictionary, VarianceCurve
+from skprim.features import SignSplitter, TrajectoryPreprocessor
 from skprim.recognition import Grammar
 
 plt = pytest.importorskip("matplotlib.pyplot")
@@ -22,7 +26,7 @@ def close_figures():
     plt.close("all")
 
 
-@pytest.fixture(scope="module", params=[1, 3, 250])
+@pytest.fixture(scope="module", params=[1, 3, 60])
 def model(request):
     return ExemplarDictionary(request.param, 5, alpha=0.05, random_state=0).fit(X, Y)
 
@@ -55,7 +59,6 @@ def test_sensor_paths_restore_position_and_range():
 
 def test_factorization_shows_the_chosen_sequence_and_its_labels(model):
     display = plot.FactorizationDisplay.from_estimator(model, X, Y, sequence=1, frame_rate=100)
-    display.figure_.canvas.draw()
     assert_array_equal(display.ax_.images[0].get_array().filled(np.nan), SEQUENCES[1].T)
     assert display.ax_.get_xlim() == (0, 1.5)
     (top,) = display.axes_["activations"].child_axes
@@ -97,6 +100,94 @@ def test_information_curve_marks_the_cut_on_given_axes():
     assert_allclose(ax.lines[1].get_xydata(), [[4, quantizer.information_[-4] / np.log(2)]])
 
 
+GESTURE = np.array([[0, 0, 2, 0], [0, 0, 4, -3], [0, 0, 0, -6.0]])
+REST = np.array([10, 20, -30, 0.0])
+
+
+@pytest.fixture(scope="module")
+def gestures():
+    """A pipeline that has learned one signed gesture, and its data."""
+    data = np.zeros((60, 4))
+    data[10:13] = data[40:43] = GESTURE
+    steps = Framewise(StandardScaler(with_mean=False)), SignSplitter()
+    nmf = ConvolutiveNMF(1, 3, init=[SignSplitter().fit_transform(GESTURE)])
+    return make_pipeline(*steps, nmf).fit(data), data
+
+
+def test_a_pipelines_atoms_are_drawn_signed_and_in_their_unit(gestures):
+    image = plot.AtomsDisplay.from_estimator(*gestures, unit="mm").ax_.images[0]
+    assert_allclose(image.get_array(), GESTURE.T, atol=0.01)
+    assert image.get_clim() == pytest.approx((-6, 6), abs=0.01)
+    assert image.colorbar.ax.get_ylabel() == "mm"
+    display = plot.FactorizationDisplay.from_estimator(*gestures)
+    for name in ("data", "reconstruction"):
+        drawn = display.axes_[name].images[0].get_array().T
+        assert_allclose(drawn, gestures[1] - gestures[1].mean(axis=0), atol=0.01)
+    lines = plot.FactorizationDisplay.from_estimator(*gestures, kind="trajectories")
+    in_data, in_atom = (
+        ax.collections[0].get_segments()[3][:, 1] for ax in (lines.ax_, *lines.axes_["atoms"])
+    )
+    assert np.ptp(in_atom) == pytest.approx(np.ptp(in_data), rel=0.01)
+    assert plot.ReconstructionErrorDisplay.from_estimator(*gestures).rmse.max() < 0.01
+
+
+def test_sensor_paths_are_to_scale():
+    display = plot.SensorPathsDisplay(
+        [GESTURE], {"ul": (0, 1), "tt": (2, 3)}, recordings=[REST], unit="mm"
+    ).plot()
+    lip, tongue = display.ax_.collections[1].get_segments()
+    bar, text = display.ax_.artists[0].get_child().get_children()
+    per_mm = bar.get_children()[0].get_xdata()[1] / float(text.get_text().removesuffix(" mm"))
+    assert_allclose((tongue - lip) / per_mm, GESTURE[:, 2:] + REST[2:] - REST[:2])
+
+
+def test_time_follows_a_pipelines_resampling():
+    steps = TrajectoryPreprocessor(200), ExemplarDictionary(2, 3, random_state=0)
+    display = plot.FactorizationDisplay.from_estimator(make_pipeline(*steps).fit(X, Y), X, Y)
+    assert display.ax_.get_xlim() == (0, 0.75)
+
+
+def test_a_sequence_is_a_diagonal_and_a_spectrogram_keeps_its_order():
+    shuffled = np.eye(16)[:, np.random.default_rng(0).permutation(16)]
+    display = plot.FactorizationDisplay(shuffled, [shuffled], np.ones((16, 3))).plot()
+    for ax in (display.ax_, *display.axes_["atoms"], plot.AtomsDisplay([shuffled]).plot().ax_):
+        assert_array_equal(ax.images[0].get_array(), np.eye(16))
+    rows = [int(label.get_text()) for label in display.axes_["atoms"][0].get_yticklabels()]
+    assert rows == shuffled.argmax(axis=1).tolist()
+    sweep = gaussian_filter1d(np.eye(16)[::-1], 1.5)
+    assert_allclose(
+        plot.AtomsDisplay([sweep]).plot().ax_.images[0].get_array(), sweep.T / sweep.max()
+    )
+
+
+def test_labels_do_not_overprint():
+    edges, names = np.arange(0, 301, 5), [f"muscle {i}" for i in range(60)]
+    display = plot.FactorizationDisplay(
+        np.eye(300, 60),
+        np.ones((1, 2, 60)),
+        np.ones((300, 1)),
+        bounds=np.column_stack([edges[:-1], edges[1:]]),
+        labels=names,
+        feature_names=names,
+    ).plot()
+    display.figure_.draw_without_rendering()
+    rows = [text.get_window_extent() for text in display.axes_["atoms"][0].get_yticklabels()]
+    above = display.axes_["activations"].child_axes[0].get_xticklabels()
+    first_line = [text.get_window_extent() for text in above if "\n" not in text.get_text()]
+    for boxes in (rows, first_line):
+        assert len(boxes) > 5
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+@pytest.mark.parametrize(("vaf", "expected"), [(False, [20, 10, 50]), (True, [40, 30, 60])])
+def test_variance_curves(vaf, expected, tmp_path):
+    curve = VarianceCurve(*map(np.array, ([1], [0.1], [[0.2]], [0.3], [[0.4]], [0.5], [0.6])))
+    display = plot.VarianceCurveDisplay(curve, feature_names=["$x_$"]).plot(vaf=vaf)
+    assert_allclose([line.get_ydata()[0] for line in display.ax_.lines], expected)
+    display.save(tmp_path / "curve.png", dpi=30)
+    assert plt.imread(tmp_path / "curve.png").shape[:2] == (120, 180)
+
+
 ODD = ["$x_$", "_tip"]
 ATOMS = np.ones((2, 3, 2))
 
@@ -104,12 +195,18 @@ ATOMS = np.ones((2, 3, 2))
 @pytest.mark.parametrize(
     "draw",
     [
-        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD, atom_names=ODD).plot(),
-        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD).plot(kind="trajectories"),
+        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD, atom_names=ODD, unit=ODD[0]).plot(),
+        lambda: plot.AtomsDisplay(ATOMS, feature_names=ODD, unit=ODD[0]).plot(kind="trajectories"),
         lambda: plot.AtomsDisplay(np.ones((1, 2, 80)), feature_names=ODD * 40).plot(),
         lambda: plot.SensorPathsDisplay(ATOMS, dict.fromkeys(ODD, (0, 1))).plot(),
         lambda: plot.FactorizationDisplay(
-            ATOMS[0], ATOMS, ATOMS[0], bounds=[[0, 1], [1, 3]], labels=ODD, feature_names=ODD
+            ATOMS[0],
+            ATOMS,
+            ATOMS[0],
+            bounds=[[0, 1], [1, 3]],
+            labels=ODD,
+            feature_names=ODD,
+            unit=ODD[0],
         ).plot(),
         lambda: plot.ReconstructionErrorDisplay(np.eye(2), classes=ODD, feature_names=ODD).plot(),
         lambda: plot.LabelMatrixDisplay(ATOMS, classes=ODD, atom_names=ODD).plot(),

@@ -6,85 +6,16 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.utils import check_random_state
 
 from skprim._core.batch import check_batch
-from skprim._core.typing import Atoms, Frames, Seed, Targets
+from skprim._core.typing import Frames, Seed, Targets
 from skprim._utils.checks import count
-from skprim.decomposition._base import check_atoms
-from skprim.decomposition._dictionaries.base import unit_rows
+from skprim.decomposition._selection.matching import match_atoms
+from skprim.decomposition._units import Chain
 from skprim.metrics import akaike_information_criterion
-
-
-class AtomMatch(NamedTuple):
-    """The partner of each reference atom.
-
-    Attributes
-    ----------
-    indices : ndarray of shape (n_reference,)
-        The partner's number, or -1 if the others ran out.
-    shifts : ndarray of shape (n_reference,)
-        How many lags later the pattern stands in the partner.
-    cosines : ndarray of shape (n_reference,)
-        The cosine between the two at that shift; 0 without a partner.
-    """
-
-    indices: np.ndarray
-    shifts: np.ndarray
-    cosines: np.ndarray
-
-
-def best_cosines(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the largest cosine of each pair of unit atoms over all shifts, and that shift."""
-    best = np.full((len(first), len(second)), -np.inf)
-    best_shift = np.zeros(best.shape, int)
-    for shift in sorted(range(1 - first.shape[1], second.shape[1]), key=abs):
-        start, stop = max(0, -shift), min(first.shape[1], second.shape[1] - shift)
-        overlap = first[:, start:stop], second[:, start + shift : stop + shift]
-        cosines = np.tensordot(*overlap, axes=([1, 2], [1, 2]))
-        best_shift[cosines > best] = shift
-        np.maximum(best, cosines, out=best)
-    return best, best_shift
-
-
-def match_atoms(reference: Atoms, atoms: Atoms) -> AtomMatch:
-    """Pair two sets of atoms one to one, whatever their order, scale and shift in time.
-
-    The pairing has the largest sum of cosines. What a shift moves past the other atom's edge
-    still counts in the norms, so a pattern that is cut off scores less than 1.
-
-    Parameters
-    ----------
-    reference, atoms : arrays of shape (n_atoms, n_lags, n_features), or lists of atoms
-        The two sets. Their numbers of atoms and lags may differ.
-
-    Returns
-    -------
-    AtomMatch
-        The `indices`, `shifts` and `cosines` of each reference atom's partner.
-
-    Examples
-    --------
-    >>> from skprim.decomposition import match_atoms
-    >>> match_atoms([[[1, 0]], [[0, 1]]], [[[0, 0], [0, 5]], [[2, 0], [0, 0]]])
-    AtomMatch(indices=array([1, 0]), shifts=array([0, 1]), cosines=array([1., 1.]))
-    """
-    first = unit_rows(check_atoms(reference, "reference", "onset"))
-    second = unit_rows(check_atoms(atoms, "atoms", "onset"))
-    if first.shape[2] != second.shape[2]:
-        raise ValueError(
-            f"The sets have {first.shape[2]} and {second.shape[2]} channels. Pass atoms of the "
-            "same channels, as (n_atoms, n_lags, n_features)."
-        )
-    best, best_shift = best_cosines(first, second)
-    rows, columns = linear_sum_assignment(best, maximize=True)
-    match = AtomMatch(np.full(len(first), -1), np.zeros(len(first), int), np.zeros(len(first)))
-    match.indices[rows], match.shifts[rows] = columns, best_shift[rows, columns]
-    match.cosines[rows] = best[rows, columns]
-    return match
 
 
 class Stability(NamedTuple):
@@ -118,8 +49,8 @@ def restart_stability(
 
     Parameters
     ----------
-    estimator : ConvolutiveNMF or ConvolutiveNMFSC
-        The model. It is cloned.
+    estimator : ConvolutiveNMF, ConvolutiveNMFSC, or a Pipeline with one
+        The model. It is cloned. Atoms are compared as the factoriser holds them.
     X, y
         As in its `fit`.
     n_restarts : int, default=5
@@ -143,12 +74,15 @@ def restart_stability(
     """
     count(2).check(n_restarts, "n_restarts")
     seeds = check_random_state(random_state).randint(2**31 - 1, size=n_restarts)
-    fits = [clone(estimator).set_params(random_state=int(seed)).fit(X, y) for seed in seeds]
-    used = [fit.components_.any(axis=(1, 2)).sum() for fit in fits]
+    fits = [clone(estimator) for _ in seeds]
+    for fit, seed in zip(fits, seeds, strict=True):
+        Chain(fit).factorizer.set_params(random_state=int(seed))
+    atoms = [Chain(fit.fit(X, y)).factorizer.components_ for fit in fits]
+    used = [each.any(axis=(1, 2)).sum() for each in atoms]
     agreement = np.zeros((n_restarts, n_restarts))
-    cosines = np.zeros((n_restarts, len(fits[0].components_)))
+    cosines = np.zeros((n_restarts, len(atoms[0])))
     for i, j in combinations(range(n_restarts), 2):
-        match = match_atoms(fits[i].components_, fits[j].components_)
+        match = match_atoms(atoms[i], atoms[j])
         agreement[i, j] = agreement[j, i] = match.cosines.sum() / max(used[i], used[j], 1)
         cosines[i] += match.cosines
         cosines[j, match.indices] += match.cosines

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
-from sklearn.utils import check_random_state
 
 from skprim._core.batch import check_batch
 from skprim._core.typing import Frames, Seed
 from skprim._solvers.starts import unit_atoms
 from skprim._utils import checks
+from skprim._utils.seeds import generator
 from skprim._utils.threads import Threads
-from skprim.decomposition._selection.comparison import best_cosines
 from skprim.decomposition._selection.greedy import FEW_STEPS, GreedySearch
 from skprim.decomposition._selection.isolated import (
     Recording,
     is_one_moment,
     strongest_moments,
 )
+from skprim.decomposition._selection.matching import best_cosines
 from skprim.metrics import squared_deviations
 
 _N_FOLDS = 3
@@ -117,7 +117,7 @@ def count_patterns(
         for x in batch.split(blurred / scales)
         for piece in np.array_split(x, max(len(x) // size, 1))
     ]
-    rng = np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+    rng = generator(random_state)
     folds, generators = rng.permutation(len(pieces)) % _N_FOLDS, rng.spawn(_N_FOLDS)
 
     def search(fold: int) -> GreedySearch:

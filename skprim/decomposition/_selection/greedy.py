@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from skprim.decomposition._selection.comparison import best_cosines
 from skprim.decomposition._selection.isolated import EventFit, Recording
+from skprim.decomposition._selection.matching import best_cosines
 from skprim.metrics import squared_errors
 
 # A quarter of the channels is hidden at a time.
