@@ -168,7 +168,13 @@ def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed =
     for n_lags in (1, 3, 7, 13):
         # The penalty grows as a window's norm does.
         dictionary = ClusterDictionary(
-            1000, n_lags, alpha=0.4 * n_lags**0.5, max_iter=4, tol=0, random_state=random_state
+            1000,
+            n_lags,
+            alpha=0.4 * n_lags**0.5,
+            max_iter=4,
+            tol=0,
+            random_state=random_state,
+            sparse_output=True,
         )
         pooler = SegmentPooler(
             3, context=(2, 4), duration=not branches, normalize=True, sparse_output=True
