@@ -78,6 +78,15 @@ def test_gestures_away_from_a_posture_are_signed_and_in_the_files_units(run):
     assert_allclose(restored * result.scale + result.offset, data, atol=0.5)
 
 
+def test_one_pattern_at_three_speeds(run):
+    np.save("a.npy", [waves((0.6, 1, 1.6))] * 2)
+    report = run("--speeds", "0.6,1", "1.6", "a.npy", "-k", "auto", "--n-lags", "25", "-o", "out")
+    assert report["n_components"] == 1
+    assert [float(row["speed"]) for row in events("out")[:10]] == [0.6, 1, 1.6] * 3 + [0.6]
+    result = read_factorization("out/factorization.npz")
+    assert_allclose(np.concatenate(result.transform("a.npy")), result.activations, atol=1e-4)
+
+
 def test_raw_emg(run):
     raw = np.repeat(waves(), 20, axis=0) * np.random.default_rng(0).normal(size=(8000, 4))
     np.save("emg.npy", raw * [1e-5, 1e-4, 1e-4, 2e-4] + 0.01)

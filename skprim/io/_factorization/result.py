@@ -142,16 +142,14 @@ class Factorization:
         """
         from sklearn.pipeline import make_pipeline
 
+        from skprim._solvers.speeds import stretch
         from skprim.decomposition import ConvolutiveCoder, ConvolutiveNMFSC
         from skprim.features import SignSplitter
 
         keys = ("beta_loss", "alpha", "solver", "sparseness", "anchor", "max_iter", "tol")
         params = {key: self.settings[key] for key in keys if key in self.settings} | params
         atoms = self.atoms if self.parts is None else self.parts
-        if speeds := self.settings.get("speeds"):
-            from skprim._solvers.speeds import stretch
-
-            atoms = stretch(atoms, speeds, params.get("anchor", "center"))
+        atoms = stretch(atoms, self.settings.get("speeds"), params.get("anchor", "center"))
         model: Any
         if "sparseness" in params:
             model = ConvolutiveNMFSC(*atoms.shape[:2], **params)
