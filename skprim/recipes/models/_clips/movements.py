@@ -8,7 +8,8 @@ import numpy as np
 from scipy import ndimage
 
 from skprim._utils.resampling import bridge_gaps
-from skprim.features._trajectories import Scaling, TrajectoryPreprocessor
+from skprim.features._scaling import Scaling
+from skprim.features._trajectories import TrajectoryPreprocessor
 from skprim.recipes.models._clips.spans import EDGE, main_span, retimed
 
 _CUTOFF = 35.0
