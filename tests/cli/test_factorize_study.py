@@ -87,6 +87,13 @@ def test_one_pattern_at_three_speeds(run):
     assert_allclose(np.concatenate(result.transform("a.npy")), result.activations, atol=1e-4)
 
 
+def test_positions_are_drawn_as_paths_too(run):
+    Path("a.csv").write_text(make.table_text(waves() * [8, -3, 5, -20], ["tt_x", "tt_z", "a", "b"]))
+    report = run("a.csv", "-k", "1", "--plot", "figures", "--unit", "mm")
+    assert [Path(x).stem for x in report["files"]] == ["a", "atoms", "factorization", "paths"]
+    assert all(Path(x).stat().st_size > 5000 for x in report["files"][1:])
+
+
 def test_raw_emg(run):
     raw = np.repeat(waves(), 20, axis=0) * np.random.default_rng(0).normal(size=(8000, 4))
     np.save("emg.npy", raw * [1e-5, 1e-4, 1e-4, 2e-4] + 0.01)
