@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from skprim._core.batch import Batch
 from skprim._core.typing import Atoms, Frames, Seed, Targets
 from skprim._solvers.fitting import Fit
-from skprim._solvers.hoyer import HoyerFit, LabelRows, dense, working_set
+from skprim._solvers.hoyer import HoyerFit, LabelRows, encode
 from skprim._solvers.hoyer.classes import ClassFit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.starts import sample_atoms, unit_atoms
@@ -242,9 +242,7 @@ class ConvolutiveNMFSC(Learner):
         return False
 
     def _encode(self, problem: Problem, atoms: np.ndarray) -> tuple[np.ndarray, int]:
-        if working_set.is_faster(problem):
-            return working_set.encode(problem, atoms, self.max_iter, self.tol)
-        return dense.encode(problem, atoms, self.max_iter, self.tol)
+        return encode(problem, atoms, self.max_iter, self.tol)
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, labels: Any) -> Fit:
         dtype = problem.X.dtype

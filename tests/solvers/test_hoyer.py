@@ -12,7 +12,7 @@ from skprim._kernels.hoyer.dense import project_sequences
 from skprim._kernels.hoyer.working_set import sweep
 from skprim._solvers import blocks
 from skprim._solvers.convolution import Convolution
-from skprim._solvers.hoyer import classes, dense, working_set
+from skprim._solvers.hoyer import HoyerFit, classes, dense, working_set
 from skprim._solvers.problem import Objective, Problem
 from skprim._utils.threads import Threads
 
@@ -103,14 +103,14 @@ def test_label_rows_are_an_identity_basis_at_every_lag(lag):
     X, atoms, rng = make_data(6, 700)
     codes, objective = rng.integers(-1, 3, 700), Objective(sparseness=0.5)
     problem = Problem(X, np.array([0, 700]), atoms.shape, lag, objective, Threads(1), 1.0)
-    fit = dense.HoyerFit(problem, atoms, dense.LabelRows(codes, 3, 2.0))
+    fit = HoyerFit(problem, atoms, dense.LabelRows(codes, 3, 2.0))
     basis = np.broadcast_to(np.eye(3)[[0, 1, 2, 0], None], (4, 5, 3))
     rows = np.where(codes[:, None] < 0, np.nan, codes[:, None] == np.arange(3))
     stacked, all_atoms = np.hstack([X, 2 * rows]), np.concatenate([atoms, 2 * basis], axis=2)
     residual = np.nan_to_num(stacked - reference.reconstruct(fit.H, all_atoms, lag))
     assert fit.objective == pytest.approx(np.sum(residual**2) / 2)
 
-    descent, block = dense._Descent(problem, atoms, fit.labels), problem.layout.blocks[0]
+    descent, block = dense.Descent(problem, atoms, fit.labels), problem.layout.blocks[0]
     move, _ = descent.move(block, block.rows(fit.H), problem.data(block))
     expected = descent.sizes * reference.correlate(residual, all_atoms, lag)
     assert_allclose(move[block.owned], expected[block.owned], atol=1e-9)

@@ -99,7 +99,7 @@ class ClassFit(Fit):
     def unused(self) -> np.ndarray:
         return np.zeros(0, int)
 
-    def catch_up(self) -> None:
+    def catch_up(self, n_rounds: int = 12) -> None:
         """Each step finds its own activations."""
 
     def revive(self) -> None:

@@ -26,7 +26,7 @@ _CHUNK_VALUES = 2**19  # of the gradient, held at a time
 
 def is_faster(problem: Problem) -> bool:
     """Whether this beats dense steps. The answer does not depend on the sequences."""
-    return problem.shape[0] >= 128
+    return problem.shape[0] >= 32 and (problem.objective.sparseness or 0) >= 0.85
 
 
 def constraints(problem: Problem, sequences: Any, n_rows: Any) -> tuple[Any, Any]:
@@ -128,7 +128,7 @@ def encode(problem: Problem, atoms: np.ndarray, max_iter: int, tol: float) -> tu
         code, before = WorkingSet(problem, convolution, overlaps, sequence), np.inf
         for _ in range(max_iter):
             after = code.improve()
-            enough = problem.tolerance(tol, np.array(after))[sequence]
+            enough = problem.tolerance(tol, after, sequence)
             if tol > 0 and before - after <= enough:
                 return code.activations(), False
             before = after
