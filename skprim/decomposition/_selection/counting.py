@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from skprim._core.batch import check_batch
 from skprim._core.typing import Frames, Seed
+from skprim._solvers.speeds import stretch
 from skprim._solvers.starts import unit_atoms
 from skprim._utils import checks
 from skprim._utils.seeds import generator
@@ -30,6 +32,8 @@ _N_PIECES, _ATOMS_PER_PIECE = 24, 5
 _BLUR = 0.04
 # Two folds have found the same pattern if the cosine is above this.
 _SAME = 0.6
+# Atoms of one fit are a pattern at two speeds if, once stretched, it is above this.
+_COPY = 0.85
 
 
 class PatternCount(NamedTuple):
@@ -56,6 +60,7 @@ def count_patterns(
     X: Frames,
     n_lags: int,
     *,
+    speeds: Sequence[float] | None = None,
     max_count: int = 20,
     n_jobs: int | None = None,
     random_state: Seed = None,
@@ -73,6 +78,9 @@ def count_patterns(
         Non-negative data of two channels or more: one recording, or many. NaN is missing.
     n_lags : int
         The length of an atom, in frames. It should hold the longest pattern.
+    speeds : list of float, default=None
+        The speeds at which a pattern may occur, as in `ConvolutiveNMF`. Atoms that are stretched
+        copies of one another then count once, and `n_lags` should hold the slowest.
     max_count : int, default=20
         The search stops here, with a warning if there are more.
     n_jobs : int, default=None
@@ -99,6 +107,7 @@ def count_patterns(
     """
     checks.count().check(n_lags, "n_lags")
     checks.count().check(max_count, "max_count")
+    (checks.NONE | checks.list_of(checks.real(0.1, 10))).check(speeds, "speeds")
     batch = check_batch(None, X, allow_nan=True, non_negative=True)
     n_frames, n_features = batch.frames.shape
     if n_features < 2 or n_frames < 2 * _N_FOLDS * n_lags:
@@ -144,6 +153,8 @@ def count_patterns(
         order = np.argsort(-fit.energies * np.sum(atoms**2, axis=(1, 2)))
         order = order[~is_one_moment(fit.activations, n_lags)[order]]
         atoms = unit_atoms(atoms[order], batch.frames.dtype)
+    if speeds is not None:
+        atoms = _without_copies(atoms, speeds)
     errors = sum(each.curve(len(atoms) + 2) for each in searches) @ scales**2
     return PatternCount(len(atoms), atoms, 1 - errors / (errors[0] or np.nan))
 
@@ -161,6 +172,16 @@ def _channel_scales(frames: np.ndarray) -> np.ndarray:
     """Return each channel's deviation, but at least the median, so that quiet ones stay quiet."""
     spreads = np.sqrt(squared_deviations(frames) / len(frames))
     return np.maximum(spreads, np.median(spreads[spreads > 0]) if spreads.any() else 1)
+
+
+def _without_copies(atoms: np.ndarray, speeds: Sequence[float]) -> np.ndarray:
+    """Drop each atom that is an earlier one at another speed."""
+    ratios, kept = np.geomspace(min(speeds) / max(speeds), max(speeds) / min(speeds), 15), []
+    for k in range(len(atoms)):
+        copies = unit_atoms(stretch(atoms[[k]], ratios.tolist(), "center"), atoms.dtype)
+        if best_cosines(atoms[:k], copies)[0].max(initial=0) < _COPY:
+            kept.append(k)
+    return atoms[kept]
 
 
 def _agreed(found: list[np.ndarray]) -> np.ndarray:
