@@ -1,4 +1,4 @@
-"""The figures of docs/choosing-a-model.md.
+"""The figures on choosing a model in docs/results.md.
 
 python -m benchmarks.accuracy.choosing_a_model criteria | count | false-positives
 python -m benchmarks.accuracy.choosing_a_model songbird $SKPRIM_DATA/songbird/MackeviciusData.mat
@@ -12,12 +12,10 @@ from scipy.io import loadmat
 from scipy.signal import lfilter
 from scipy.stats import binomtest
 
+from benchmarks.accuracy import patterns
 from skprim import ConvolutiveCoder, ConvolutiveNMF
 from skprim.datasets import make_planted_sequences
-from skprim.decomposition import aic_search, atom_significance, match_atoms, restart_stability
-from skprim.metrics import fraction_of_variance_unexplained
-
-ORTHOGONALITY = 0.005
+from skprim.decomposition import aic_search, atom_significance, count_patterns, restart_stability
 
 
 def print_header(*names):
@@ -33,36 +31,27 @@ def tally(counts):
     return ", ".join(f"{value} ({times}x)" for value, times in sorted(Counter(counts).items()))
 
 
-def planted(n_atoms, seed, n_features=20):
-    """Return eight sequences to fit, four held-out ones, and the atoms."""
-    X, atoms, _ = make_planted_sequences(
-        12, 200, n_features, n_components=n_atoms, noise=0.2, missing=0.1, random_state=seed
-    )
-    return X[:8], X[8:], atoms
-
-
 def count(args):
-    """How often the penalty and the test find the planted number, given eight atoms."""
-    print_header("Planted", "Channels", "`orthogonality`", "Right count", "Mean cosine")
-    cases = [(3, 20, weight) for weight in (0, 0.001, ORTHOGONALITY, 0.03)]
-    cases += [(1, 20, ORTHOGONALITY), (5, 20, ORTHOGONALITY), (3, 8, ORTHOGONALITY)]
-    for n_atoms, n_features, weight in cases:
-        found, cosines = [], []
-        for seed in range(args.seeds):
-            train, held_out, truth = planted(n_atoms, seed, n_features)
-            model = ConvolutiveNMF(8, 10, orthogonality=weight, random_state=seed).fit(train)
-            test = atom_significance(model.components_, held_out, random_state=seed)
-            found.append(test.significant.sum())
-            cosines.append(match_atoms(truth, model.components_).cosines.mean())
-        right = f"{found.count(n_atoms)} of {args.seeds}"
-        print_row(n_atoms, n_features, weight, right, f"{np.mean(cosines):.3f}")
+    """How often `count_patterns` is right. The seeds are not those that it was developed on."""
+    print_header("Simulated data", *(f"{n} planted" for n in range(1, 6)), "Misses")
+    for name in ("planted", "planted_varied", "spikes"):
+        errors = [[n_found(name, n, seed) - n for seed in range(args.seeds)] for n in range(1, 6)]
+        misses = tally(f"{error:+}" for row in errors for error in row if error)
+        print_row(name, *(f"{row.count(0)} of {args.seeds}" for row in errors), misses)
+    print("\nCounts on noise:", tally(n_found("noise", 0, seed) for seed in range(5 * args.seeds)))
+
+
+def n_found(name, n_patterns, seed):
+    X, n_lags = getattr(patterns, name)(n_patterns, np.random.default_rng([1, n_patterns, seed]))
+    return count_patterns(X, n_lags, random_state=seed).count
 
 
 def criteria(args):
     """The number of atoms, from one to six, that each criterion prefers when three are planted."""
     sizes, chosen = range(1, 7), defaultdict(list)
     for seed in range(args.seeds):
-        train, held_out, _ = planted(3, seed)
+        X = make_planted_sequences(12, 200, 20, noise=0.2, missing=0.1, random_state=seed)[0]
+        train, held_out = X[:8], X[8:]
         models = [ConvolutiveNMF(size, 10, random_state=seed) for size in sizes]
         scores = [model.fit(train).score(held_out) for model in models]
         stable = [
@@ -104,26 +93,31 @@ def false_positives(args):
 
 
 def songbird(args):
-    """Sequences in the recording of Mackevicius et al., with their split and atom length."""
+    """Sequences in the recording of Mackevicius et al., with their atom length."""
     X = loadmat(args.file)["NEURAL"].T
     train, held_out = np.split(X, [len(X) * 3 // 4])
-    print_header("`orthogonality`", "Significant atoms (seeds)", "Training", "Held out")
-    for weight in (0, 0.001, ORTHOGONALITY, 0.03):
-        found, explained = [], []
+    print_header("Method", "Atoms kept (seeds)", "Copies of a moment", "Copies kept")
+    found = [count_patterns(X, 20, random_state=seed).atoms for seed in range(args.seeds)]
+    copies = sum(is_copy(ConvolutiveCoder(atoms), X).sum() for atoms in found)
+    print_row("`count_patterns`", tally(map(len, found)), "", f"{copies} of {sum(map(len, found))}")
+    for weight in (0, 0.005):
+        kept, copies = [], []
         for seed in range(args.seeds):
             model = ConvolutiveNMF(10, 20, orthogonality=weight, random_state=seed).fit(train)
-            kept = atom_significance(model.components_, held_out, random_state=seed).significant
-            found.append(int(kept.sum()))
-            explained.append([variance_explained(model, kept, part) for part in (train, held_out)])
-        print_row(weight, tally(found), *(f"{share:.0%}" for share in np.mean(explained, axis=0)))
+            kept.append(atom_significance(model.components_, held_out, random_state=seed)[0])
+            copies.append(is_copy(model, train))
+        print_row(
+            f"Ten atoms, `orthogonality={weight}`, `atom_significance`",
+            tally(np.sum(kept, axis=1).tolist()),
+            f"{np.sum(copies)} of {np.size(copies)}",
+            f"{np.sum(np.logical_and(kept, copies))} of {np.sum(kept)}",
+        )
 
 
-def variance_explained(model, kept, X):
-    """The share that the kept atoms explain when they are used alone."""
-    if not kept.any():
-        return 0.0
-    coder = ConvolutiveCoder(model.components_[kept])
-    return 1 - fraction_of_variance_unexplained(X, coder.inverse_transform(coder.transform(X)))[0]
+def is_copy(model, X):
+    """Whether over 80% of each atom's squared activations lie within one atom's length."""
+    squares = model.transform(X) ** 2
+    return lfilter(np.ones(20), 1, squares, axis=0).max(axis=0) > 0.8 * squares.sum(axis=0)
 
 
 def main():

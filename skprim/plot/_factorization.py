@@ -50,7 +50,7 @@ class FactorizationDisplay(Display):
     X : array of shape (n_frames, n_features)
         The sequence.
     atoms : array of shape (n_atoms, n_lags, n_features)
-        The atoms.
+        The atoms, at the size that goes with `activations`.
     activations : array of shape (n_frames, n_atoms) or (n_frames, n_atoms * n_speeds)
         Their activations. Those of one atom at several speeds are added up.
     reconstruction : array of shape (n_frames, n_features), default=None

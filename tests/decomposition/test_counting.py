@@ -7,6 +7,7 @@ from scipy.io import loadmat
 from scipy.signal import convolve, lfilter
 
 from skprim import ConvolutiveCoder
+from skprim._solvers.speeds import stretch
 from skprim.datasets import make_planted_sequences
 from skprim.decomposition import count_patterns, match_atoms
 
@@ -52,6 +53,14 @@ def test_an_artefact_the_scale_the_origin_and_threads_change_nothing():
     assert one.count == 2
     assert_array_equal(one.atoms, two.atoms)
     assert_allclose(count_patterns(1e-9 * (X + 7), 10, random_state=0).atoms, one.atoms, atol=0.01)
+
+
+def test_a_pattern_counts_once_at_all_its_speeds():
+    atom = make_planted_sequences(1, 1, 20, n_components=1, n_lags=20, random_state=0)[1]
+    coder = ConvolutiveCoder(stretch(atom, (0.7, 1.4), "center"))
+    X = coder.inverse_transform(1.0 * (np.random.default_rng(0).random((1200, 2)) < 0.01))
+    assert count_patterns(X, 30, random_state=0).count > 1
+    assert count_patterns(X, 30, speeds=(0.7, 1.4), random_state=0).count == 1
 
 
 def test_limits_are_named():
