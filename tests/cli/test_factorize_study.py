@@ -119,6 +119,20 @@ def test_spike_sequences_are_counted_though_a_unit_is_silent_in_one_file(run):
     assert_allclose(result.transform("a.csv"), result.activations[: result.lengths[0]], atol=1e-5)
 
 
+def test_each_trial_of_a_table_of_spikes_keeps_its_clock(run):
+    rows = [
+        (trial, unit, at + unit / 50) for trial, at in ((4, -0.5), (9, 70)) for unit in range(5)
+    ]
+    Path("a.csv").write_text(make.table_text(np.array(rows), ["trial", "unit", "time"]))
+    run("a.csv", "--spikes", "-k", "1", "--n-lags", "9", "-o", "out")
+    result = read_factorization("out/factorization.npz")
+    assert (result.recordings, result.lengths, result.starts) == (
+        ("a/1", "a/2"),
+        (9, 9),
+        (-0.5, 70),
+    )
+
+
 def test_noise_has_no_patterns(run):
     np.save("noise.npy", np.random.default_rng(0).poisson(0.3, (300, 8)))
     report = run("noise.npy", "-k", "auto")

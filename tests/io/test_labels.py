@@ -13,6 +13,7 @@ CLEAN = make.label_text("mocha")
 @pytest.fixture
 def read(tmp_path):
     def read(text, suffix=".lab", encoding="utf-8", **options):
+        (tmp_path / f"a{suffix}").unlink(missing_ok=True)  # overwriting would wait for the disk
         (tmp_path / f"a{suffix}").write_bytes(text.encode(encoding))
         return read_labels(tmp_path / f"a{suffix}", **options)
 

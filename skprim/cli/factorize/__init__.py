@@ -54,6 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from skprim._utils.checks import list_of, real
     from skprim.cli.factorize import _run
 
     args.files += args.late_files
@@ -64,6 +65,7 @@ def run(args: argparse.Namespace) -> None:
         )
     if args.loss == "itakura-saito" and args.scale not in (None, "none", "peak"):
         raise ValueError("The Itakura-Saito loss needs the data's true zero. Drop --scale.")
+    list_of(real(0.1, 10), 0).check(args.speeds or [], "--speeds")
     _run.run(args)
 
 

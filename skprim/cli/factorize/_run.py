@@ -16,7 +16,7 @@ import numpy as np
 from skprim import metrics
 from skprim._utils.optional import require
 from skprim.cli._options import signal_options
-from skprim.decomposition import ConvolutiveNMF, ConvolutiveNMFSC
+from skprim.decomposition import ConvolutiveNMF, ConvolutiveNMFSC, count_patterns
 from skprim.io import Factorization, Signal, _outputs, write_factorization
 from skprim.io._factorization.frames import CHANNELS, EMG, MEL, SPIKES
 from skprim.io._files import check_writable, unused, write_csv
@@ -38,8 +38,10 @@ def run(args: argparse.Namespace) -> None:
     say(_describe(study, paths))
     n_atoms = args.n_components
     if n_atoms == "auto":
-        n_atoms = study.count(_model(args, 1, study.features))
-        say(f"recurring patterns of up to {args.n_lags} frames: {n_atoms}")
+        longest = round(args.n_lags / min(args.speeds or [1]))
+        options = {"speeds": args.speeds, "n_jobs": args.jobs, "random_state": args.seed}
+        n_atoms = count_patterns(study.scaled(), longest, **options).count
+        say(f"recurring patterns of up to {longest} frames: {n_atoms}")
     report = {"variance_explained": 0.0, "n_components": n_atoms, "n_lags": args.n_lags}
     report |= {"n_events": 0, "rate": study.first.rate, "scale": study.scaling, "files": []}
     report["recordings"] = {name: len(x.data) for name, x in study.recordings.items()}

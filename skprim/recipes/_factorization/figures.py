@@ -26,12 +26,13 @@ def draw(
     shown = np.flatnonzero(moves | (not is_position))
     names = [result.channels[i] for i in shown]
     activations = np.split(result.activations, np.cumsum(result.lengths[:-1], dtype=int))
-    atoms = at_typical_size(result.atoms * result.scale, activations)[..., shown]
+    atoms = (result.atoms * result.scale)[..., shown]
+    typical = at_typical_size(atoms, activations)
     options: dict[str, Any] = {"feature_names": names, "frame_rate": result.rate}
     options["unit"] = unit or ""
     is_line = len(shown) <= _MOST_LINES and (is_position or study.scaling == "peak")
     kind = "trajectories" if is_line else "heatmap"
-    yield "atoms.png", AtomsDisplay(atoms, **options).plot(kind=kind)
+    yield "atoms.png", AtomsDisplay(typical, **options).plot(kind=kind)
 
     level = -observed_mean(study.data[0]) if is_position else study.floors[0]
     X, options["reconstruction"] = ((x + level)[:, shown] for x in (study.data[0], fitted))
@@ -40,5 +41,5 @@ def draw(
 
     if is_position and (sensors := SensorPathsDisplay.pair_channels(names)):
         places = (study.data[0] + study.floors[0])[:, shown]
-        paths = SensorPathsDisplay(atoms, sensors, recordings=places, unit=unit or "")
+        paths = SensorPathsDisplay(typical, sensors, recordings=places, unit=unit or "")
         yield "paths.png", paths.plot()

@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 
-from skprim.decomposition import count_patterns
 from skprim.features import SignSplitter
 from skprim.io import Factorization, Signal, find_files
 from skprim.io._factorization import frames, scaling
@@ -20,8 +18,6 @@ from skprim.io._files import naming
 from skprim.io._formats import TRAJECTORY_SUFFIXES
 from skprim.io._outputs import Results, recording_names
 from skprim.io._signals.audio import AUDIO_SUFFIXES
-
-_NEGLIGIBLE = 0.02  # of the variance
 
 
 @dataclass(frozen=True)
@@ -70,21 +66,6 @@ class Study:
     def scaled(self) -> list[np.ndarray]:
         X = [np.divide(x, self.scale, dtype=np.float32) for x in self.data]
         return SignSplitter().fit_transform(X) if self.scaling == "split" else X
-
-    def count(self, model: Any) -> int:
-        """Return how many patterns recur, of the model's length and at any of its speeds."""
-        X = self.scaled()
-        seed, speeds = model.random_state, getattr(model, "speeds", None)
-        n_atoms = count_patterns(X, model.n_lags, n_jobs=model.n_jobs, random_state=seed).count
-        if speeds is None or n_atoms < 2:
-            return n_atoms
-
-        def explained(**params: Any) -> float:
-            return float(clone(model).set_params(**params).fit(X).explained_variance_ratio_.sum())
-
-        # That count takes a pattern at another speed for another pattern.
-        enough = explained(n_components=n_atoms, speeds=None) - _NEGLIGIBLE
-        return next((n for n in range(1, n_atoms) if explained(n_components=n) >= enough), n_atoms)
 
     def fit(self, model: Any, reading: dict[str, Any]) -> tuple[Factorization, list[np.ndarray]]:
         """Return the factorisation, and what it makes of `data`."""
