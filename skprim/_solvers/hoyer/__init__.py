@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from skprim._solvers.fitting import Fit
-from skprim._solvers.hoyer import dense, working_set
+from skprim._solvers.hoyer import dense, rules, working_set
 from skprim._solvers.hoyer.dense import Descent, LabelRows
 from skprim._solvers.problem import Problem
 
-_CATCH_UP = 48  # steps
+_CATCH_UP_STEPS, _CATCH_UP_TOL = 400, 2e-3
+_MOST_STEPS = 24
 
 
 def _uses_working_set(problem: Problem, labels: LabelRows | None) -> bool:
@@ -47,16 +48,18 @@ class HoyerFit(Fit):
             working_set.improve(self.problem, self.atoms, self.H)
             return
         # Short runs while the atoms move fast; later, momentum needs room to build up.
-        n_steps = min(max(4, 2 * self.n_iter), 24)
+        n_steps = min(max(4, 2 * self.n_iter), _MOST_STEPS)
         Descent(self.problem, self.atoms, self.labels, bold).run(self.H, n_steps)
 
     def catch_up(self, n_rounds: int = 12) -> None:
-        """One long run, since momentum does more than `n_rounds` short ones."""
+        """Run to convergence, or the next iterations would seem to gain by moving the atoms."""
         if self._uses_working_set:
-            working_set.improve(self.problem, self.atoms, self.H)
+            working_set.encode(self.problem, self.atoms, _CATCH_UP_STEPS, _CATCH_UP_TOL)[0].toarray(
+                out=self.H
+            )
         else:
             descent = Descent(self.problem, self.atoms, self.labels, fresh=True)
-            descent.run(self.H, _CATCH_UP)
+            descent.run(self.H, _CATCH_UP_STEPS, _CATCH_UP_TOL)
         self.measure()
 
     def measure(self, is_last: bool = False) -> None:
@@ -67,6 +70,10 @@ class HoyerFit(Fit):
                 lambda block: descent.move(block, block.rows(self.H), problem.data(block))[1],
                 problem.layout.blocks,
             ).sum()
+
+    def has_stalled(self, before: float, tol: float) -> bool:
+        enough = rules.tolerance(self.problem, tol, self.objective, None)
+        return tol > 0 and abs(before - self.objective) <= enough
 
     def revive(self) -> None:
         if self.labels is None:

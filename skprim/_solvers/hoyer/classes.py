@@ -18,7 +18,7 @@ from skprim._kernels.blocks import SEQUENCE, START, STOP
 from skprim._kernels.hoyer.working_set import add_windows
 from skprim._solvers.fitting import Fit
 from skprim._solvers.hoyer import working_set
-from skprim._solvers.hoyer.working_set import WorkingSet, self_overlaps
+from skprim._solvers.hoyer.working_set import Dictionary, WorkingSet
 from skprim._solvers.problem import Problem
 from skprim._solvers.starts import unit_atoms
 
@@ -51,13 +51,15 @@ class ClassFit(Fit):
         share = max(1 / _N_STEPS, _FRAMES_PER_ATOM * len(atoms) / len(problem.X))
         self._per_step = min(len(pieces), int(np.ceil(share * len(pieces))))
 
-    def _sum_part(self, pieces: np.ndarray, *shared: Any) -> tuple[np.ndarray, np.ndarray, float]:
+    def _sum_part(
+        self, pieces: np.ndarray, dictionary: Dictionary
+    ) -> tuple[np.ndarray, np.ndarray, float]:
         """Return minus the gradient, each atom's sum and sum of squares, and the loss."""
         problem, loss = self.problem, 0.0
-        descent, moments = np.zeros_like(shared[0].flat), np.zeros((2, len(self.atoms)))
+        descent, moments = np.zeros_like(dictionary.flat), np.zeros((2, len(self.atoms)))
         to_middle = problem.shape[1] // 2 - problem.lag
         for sequence, start, stop in pieces:
-            code = WorkingSet(problem, shared[0], shared[1], sequence, slice(start, stop))
+            code = WorkingSet(problem, dictionary, sequence, slice(start, stop))
             middles = np.minimum(np.arange(start, stop) + to_middle, stop - 1)
             costs = self._charges[self._codes[middles]]
             for _ in range(_N_ROUNDS):
@@ -69,9 +71,9 @@ class ClassFit(Fit):
     def iterate(self, is_last: bool = False) -> None:
         problem, atoms = self.problem, self.atoms
         chosen = (self.n_iter * self._per_step + np.arange(self._per_step)) % len(self._pieces)
-        pieces, shared = self._pieces[chosen], (problem.convolution(atoms), self_overlaps(atoms))
+        pieces, dictionary = self._pieces[chosen], Dictionary(atoms, problem.lag)
         parts = problem.threads.map(
-            lambda part: self._sum_part(part, *shared),
+            lambda part: self._sum_part(part, dictionary),
             np.array_split(pieces, min(_N_PARTS, len(pieces))),
         )
         descent, (sums, squares), loss = (reduce(add, each) for each in zip(*parts, strict=True))

@@ -16,7 +16,7 @@ from skprim._kernels.losses import subtract_from
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.gaps import filled
-from skprim._solvers.hoyer import working_set
+from skprim._solvers.hoyer import rules
 from skprim._solvers.problem import Problem
 from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.threads import Threads
@@ -79,6 +79,7 @@ class Descent:
             bounds = bounds + (self.weight * atoms.shape[1]) ** 2 * np.bincount(classes)[classes]
         self.sizes = (_BOLD**bold / np.where(bounds > 0, bounds, np.inf)).astype(atoms.dtype)
         self.forward, self.back = Convolution(atoms), Convolution(atoms * self.sizes[:, None, None])
+        self.overhangs = rules.Overhangs(atoms, problem.lag)
         self.n_opening = _OPENING if fresh and labels is None else 0
         self.opening = Convolution(_whitened(atoms)) if self.n_opening else self.back
 
@@ -130,12 +131,13 @@ class Descent:
     ) -> int:  # fmt: skip
         """`H` has each block's rows from its origin, and each sequence's within its bounds."""
         problem, mine = self.problem, slice(blocks[0].sequences[0], blocks[0].sequences[-1] + 1)
-        ratios, least = working_set.constraints(problem, mine, problem.lengths[mine])
+        ratios, least = rules.constraints(problem, mine, problem.lengths[mine])
         Y, V, bounds = H.copy(), np.empty_like(H), np.ascontiguousarray(bounds)
         active, streaks = np.ones(len(bounds), bool), np.ones(len(bounds))
         searches = np.zeros((len(bounds), 4, H.shape[1]), H.dtype)
         last = checked = np.full(len(bounds), np.inf)
         n_opening = min(self.n_opening, 3 * n_steps // 4)
+        overhanging = self.overhangs.within(bounds)
         kept = problem.data(blocks[0]) if len(blocks) == 1 else None
 
         def step(i: int) -> np.ndarray:
@@ -149,11 +151,12 @@ class Descent:
             losses = np.sum(threads.map(step, range(len(blocks))), axis=0)
             streaks = (streaks + 1) * (losses <= last)  # a rise restarts the momentum
             momenta = self.bold * streaks / (streaks + 1.5)
+            V[overhanging] *= 1 - self.bold / 2  # so that they die away
             kernels.project_sequences(V, bounds, active, searches, ratios, least, momenta, H, Y)
             if number > max(1, n_opening):  # earlier losses say nothing of the momentum
                 last = losses
             if tol > 0 and number % STEPS == 0 and number > n_opening:
-                active &= abs(checked - losses) > problem.tolerance(tol, losses, mine)
+                active &= abs(checked - losses) > rules.tolerance(problem, tol, losses, mine)
                 checked = losses
                 if not active.any():
                     break

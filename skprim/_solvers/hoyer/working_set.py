@@ -15,6 +15,7 @@ from scipy import sparse
 from skprim._kernels.hoyer import working_set as kernels
 from skprim._solvers.blocks import frame_buffer
 from skprim._solvers.convolution import Convolution
+from skprim._solvers.hoyer import rules
 from skprim._solvers.problem import Problem
 
 # From zero, steps start short: or the first atoms would take what later ones explain better.
@@ -26,34 +27,26 @@ _CHUNK_VALUES = 2**19  # of the gradient, held at a time
 
 def is_faster(problem: Problem) -> bool:
     """Whether this beats dense steps. The answer does not depend on the sequences."""
-    return problem.shape[0] >= 32 and (problem.objective.sparseness or 0) >= 0.85
+    return problem.shape[0] >= 64 and (problem.objective.sparseness or 0) >= 0.85
 
 
-def constraints(problem: Problem, sequences: Any, n_rows: Any) -> tuple[Any, Any]:
-    """Return the ratio of L1 to L2 norm, never quite a constant's, and the least L2 norm.
+class Dictionary(Convolution):
+    """Atoms, with what the sweeps of every sequence need to know about them."""
 
-    Only a penalty lets an atom's activations vanish, for then they have no sparseness.
-    """
-    root = np.sqrt(n_rows)
-    ratio = np.minimum(root - problem.objective.sparseness * (root - 1), root * (1 - 1e-7))
-    return ratio, 1e-6 * problem.means[sequences] * (not problem.alpha.any())
-
-
-def self_overlaps(atoms: np.ndarray) -> np.ndarray:
-    """Return each atom's inner product with itself at each shift."""
-    n_lags = atoms.shape[1]
-    shifted = [np.einsum("ktf,ktf->k", atoms[:, t:], atoms[:, : n_lags - t]) for t in range(n_lags)]
-    return np.stack(shifted, axis=1)
+    def __init__(self, atoms: np.ndarray, lag: int) -> None:
+        super().__init__(atoms)
+        shifts = [(atoms[:, t:], atoms[:, : self.n_lags - t]) for t in range(self.n_lags)]
+        self.overlaps = np.stack([np.einsum("ktf,ktf->k", *pair) for pair in shifts], axis=1)
+        self.overhangs = rules.Overhangs(atoms, lag)
 
 
 class WorkingSet:
     """The activations of one sequence, or of the stretch `frames` of it, and what they leave."""
 
     def __init__(
-        self, problem: Problem, convolution: Convolution, overlaps: np.ndarray, sequence: int,
-        frames: slice | None = None,
-    ) -> None:  # fmt: skip
-        self.problem, self.convolution, self.overlaps = problem, convolution, overlaps
+        self, problem: Problem, dictionary: Dictionary, sequence: int, frames: slice | None = None
+    ) -> None:
+        self.problem, self.dictionary = problem, dictionary
         self.frames = frames or slice(*problem.offsets[sequence : sequence + 2])
         data, (n_atoms, n_lags, n_features) = problem.X[self.frames], problem.shape
         self.n_rows, self._inside = len(data), slice(problem.lag, problem.lag + len(data))
@@ -62,7 +55,7 @@ class WorkingSet:
         self.starts, self.rows = np.zeros(n_atoms + 1, np.int64), np.zeros(0, np.int64)
         self.values = np.zeros(0, data.dtype)
         self._penalties = problem.alpha * float(problem.alpha_factors[sequence])
-        self._ratio, self._least = constraints(problem, sequence, len(data))
+        self._ratio, self._least = rules.constraints(problem, sequence, len(data))
         self.n_rounds = 0
 
     @property
@@ -77,7 +70,7 @@ class WorkingSet:
         if len(columns):
             self.starts = np.searchsorted(columns, np.arange(len(self.starts)))
             self.values, self.n_rounds = mine[self.rows, columns], len(_DAMPINGS)
-            self.residual[self._inside] -= self.convolution.synthesize(mine, True)[self._inside]
+            self.residual[self._inside] -= self.dictionary.synthesize(mine, True)[self._inside]
 
     def improve(self, costs: np.ndarray | None = None) -> float:
         """Run a round, and return the objective.
@@ -88,11 +81,14 @@ class WorkingSet:
         n_stretches = min(self.n_rows, int(_NEW_PER_KEPT * self._ratio**2) + 2)
         peaks = np.full((n_stretches, n_atoms), -np.inf, self.values.dtype)
         places, step = np.zeros_like(peaks), max(8 * n_lags, _CHUNK_VALUES // n_atoms)
+        rows, columns = self.dictionary.overhangs.within(np.array([[0, self.n_rows]]))
         for first in range(0, self.n_rows, step):
-            descent = self.convolution.correlate(self.residual[first : first + step + n_lags - 1])
+            descent = self.dictionary.correlate(self.residual[first : first + step + n_lags - 1])
             if costs is not None:
                 for k in range(0, n_atoms, costs.shape[1]):
                     descent[:, k : k + costs.shape[1]] -= costs[first : first + step, : n_atoms - k]
+            here = (rows >= first) & (rows < first + step)
+            descent[rows[here] - first, columns[here]] = -np.inf
             kernels.note_peaks(descent, first, self.n_rows, peaks, places)
         self.starts, self.rows, self.values = kernels.renew(
             self.starts, self.rows, self.values, peaks, places, self.n_rows, self._penalties
@@ -102,7 +98,7 @@ class WorkingSet:
         if costs is not None:
             charges += costs[self.rows, columns % costs.shape[1]]
         kernels.sweep(
-            self.residual, self.problem.lag, self.convolution.flat, self.overlaps,
+            self.residual, self.problem.lag, self.dictionary.flat, self.dictionary.overlaps,
             self.starts, self.rows, self.values, charges, self._ratio, self._least,
             np.array(_DAMPINGS[min(self.n_rounds, len(_DAMPINGS) - 1)]),
         )  # fmt: skip
@@ -122,10 +118,10 @@ class WorkingSet:
 
 def encode(problem: Problem, atoms: np.ndarray, max_iter: int, tol: float) -> tuple[Any, int]:
     """Return CSR activations in the solver's units, and how many sequences had not converged."""
-    convolution, overlaps = problem.convolution(atoms), self_overlaps(atoms)
+    dictionary = Dictionary(atoms, problem.lag)
 
     def solve(sequence: int) -> tuple[sparse.csr_array, bool]:
-        code, before = WorkingSet(problem, convolution, overlaps, sequence), np.inf
+        code, before = WorkingSet(problem, dictionary, sequence), np.inf
         for _ in range(max_iter):
             after = code.improve()
             enough = problem.tolerance(tol, after, sequence)
@@ -140,10 +136,10 @@ def encode(problem: Problem, atoms: np.ndarray, max_iter: int, tol: float) -> tu
 
 def improve(problem: Problem, atoms: np.ndarray, H: np.ndarray) -> None:
     """Run a round on dense activations, in place, or a few if they start at zero."""
-    convolution, overlaps = problem.convolution(atoms), self_overlaps(atoms)
+    dictionary = Dictionary(atoms, problem.lag)
 
     def update(sequence: int) -> None:
-        code = WorkingSet(problem, convolution, overlaps, sequence)
+        code = WorkingSet(problem, dictionary, sequence)
         code.start_from(H)
         for _ in range(1 if code.n_rounds else 3):
             code.improve()
