@@ -58,16 +58,17 @@ class ConvolutiveNMFSC(Learner):
         Atoms to start from. They keep their order, and are not re-centred. None starts from
         windows of the data.
     n_init : int or "auto", default="auto"
-        The number of starts, of which the best is kept. "auto" takes up to five while they are
-        cheap, and one if `tol` is 0 or the start is given.
+        The number of starts. They race, and the worse half is dropped every few iterations. "auto"
+        takes up to four for a few small atoms, and one if `tol` is 0 or the start is given.
     warm_start : bool, default=False
         Whether `fit` starts from the atoms of the last fit.
     anchor : {"center", "onset"}, default="center"
         Whether an activation marks the middle of its atom or, as in the papers, its first frame.
     max_iter : int, default=1000
-        The most iterations per start, and per sequence in `transform`.
+        The most iterations of each fit in `history_`, and per sequence in `transform`.
     tol : float, default=1e-3
-        Stop when iterations lower the objective by less than this fraction. 0 never stops early.
+        Stop when an iteration lowers the error by less than this fraction of the data's own spread
+        about the channels' means. 0 never stops early.
     n_jobs : int, default=None
         The number of threads. None is every core, or a joblib worker's share. Results are the same.
     random_state : int, RandomState or None, default=None
@@ -94,7 +95,10 @@ class ConvolutiveNMFSC(Learner):
     reconstruction_err_ : float
         ``sqrt(2 * loss)`` on the training data, without penalties or label rows.
     n_iter_ : int
-        The iterations that led to the atoms kept.
+        The iterations of all the fits in `history_`, and of `partial_fit` since.
+    history_ : list of dict
+        Each fit that ran: its "name", "n_frames", "n_iter", "error" on those frames, and whether it
+        was "kept", that is, led to the atoms.
     n_components_ : int
         The number of atoms.
     classes_ : ndarray of shape (n_classes,), or None

@@ -12,7 +12,7 @@ from skprim._kernels.hoyer.dense import project_sequences
 from skprim._kernels.hoyer.working_set import sweep
 from skprim._solvers import blocks
 from skprim._solvers.convolution import Convolution
-from skprim._solvers.hoyer import HoyerFit, classes, dense, working_set
+from skprim._solvers.hoyer import HoyerFit, classes, dense, rules, working_set
 from skprim._solvers.problem import Objective, Problem
 from skprim._utils.threads import Threads
 
@@ -60,8 +60,8 @@ def test_activations_are_a_stationary_point(coder, alpha, anchor, lag, n_frames)
     X, atoms, _ = make_data(1, n_frames)
     H = with_atoms(atoms, alpha=alpha, anchor=anchor, max_iter=150, tol=0).transform(X)
     descent = reference.correlate(X - reference.reconstruct(H, atoms, lag), atoms, lag) - alpha
-    for h, d in zip(H.T, descent.T, strict=True):
-        normal, used = 1 - h * h.sum() / (h @ h), h > 0  # of the constraint
+    for h, d in zip(H.T, descent.T[:, 2:-4], strict=True):  # the ends may be held back
+        normal, used = (1 - h * h.sum() / (h @ h))[2:-4], h[2:-4] > 0  # of the constraint
         multiplier = d[used] @ normal[used] / (normal[used] @ normal[used])
         assert_allclose(d[used], multiplier * normal[used], atol=0.05)
         assert d[~used].max() < multiplier + 0.05
@@ -114,6 +114,32 @@ def test_label_rows_are_an_identity_basis_at_every_lag(lag):
     move, _ = descent.move(block, block.rows(fit.H), problem.data(block))
     expected = descent.sizes * reference.correlate(residual, all_atoms, lag)
     assert_allclose(move[block.owned], expected[block.owned], atol=1e-9)
+
+
+@pytest.mark.parametrize("lag", [0, 2])
+def test_overhangs_are_where_little_of_an_atom_is_seen(lag):
+    atoms = np.random.default_rng(0).random((9, 5, 2)) ** 6
+    seen = reference.correlate(np.ones((12, 2)), atoms**2, lag) / np.sum(atoms**2, axis=(1, 2))
+    rows, columns = rules.Overhangs(atoms, lag).within(np.array([[0, 12], [20, 23]]))
+    assert len(rows)
+    assert sorted(np.c_[rows, columns].tolist()) == np.argwhere(seen < 0.2).tolist()
+
+
+def test_no_spike_hides_beyond_the_end():
+    """Flat data want flat activations, which one huge, unseen activation makes sparse."""
+    atoms, X, H = np.array([[[0.0], [0], [1], [1]]]), np.ones((30, 1)), np.full((30, 1), 0.5)
+    H[-1] = 14
+    problem = Problem(X, np.array([0, 30]), atoms.shape, 0, Objective(sparseness=0.8), Threads(1))
+    dense.Descent(problem, atoms, None).run(H, 100)
+    assert H[-1] < 0.01 * H.max()
+
+
+def test_sequences_that_converge_early_leave_the_others_as_they_would_be():
+    X, atoms, rng = make_data(2, 400)
+    sequences = np.split(X, np.sort(rng.choice(np.arange(1, 400), 15, replace=False)))
+    model = with_atoms(atoms, tol=1e-4)
+    for x, H in zip(sequences, model.transform(sequences), strict=True):
+        assert_array_equal(model.transform(x), H)
 
 
 def test_a_penalty_silences_the_atoms_that_a_sequence_does_not_need(coder):

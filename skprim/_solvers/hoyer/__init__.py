@@ -9,6 +9,7 @@ import numpy as np
 from skprim._solvers.fitting import Fit
 from skprim._solvers.hoyer import dense, rules, working_set
 from skprim._solvers.hoyer.dense import Descent, LabelRows
+from skprim._solvers.hoyer.opening import rippled_activations
 from skprim._solvers.problem import Problem
 
 _CATCH_UP_STEPS, _CATCH_UP_TOL = 400, 2e-3
@@ -19,13 +20,21 @@ def _uses_working_set(problem: Problem, labels: LabelRows | None) -> bool:
     return labels is None and working_set.is_faster(problem)
 
 
+def _first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> np.ndarray:
+    if labels is None:
+        return rippled_activations(problem, atoms)
+    classes = np.arange(len(atoms)) % labels.n_classes
+    shares = 1 / (np.bincount(classes)[classes] * atoms.shape[1])
+    return (labels.codes[:, None] == classes) * shares.astype(atoms.dtype)
+
+
 def encode(
     problem: Problem, atoms: np.ndarray, max_iter: int, tol: float, labels: LabelRows | None = None
 ) -> tuple[Any, int]:
     """Return the activations in the solver's units, and how many sequences had not converged."""
     if _uses_working_set(problem, labels):
         return working_set.encode(problem, atoms, max_iter, tol)
-    H = dense.first_activations(problem, atoms, labels)
+    H = _first_activations(problem, atoms, labels)
     return H, Descent(problem, atoms, labels, fresh=True).run(H, max_iter * dense.STEPS, tol)
 
 
@@ -41,7 +50,7 @@ class HoyerFit(Fit):
     def first_activations(self) -> np.ndarray:
         if self._uses_working_set:
             return np.zeros((len(self.problem.X), len(self.atoms)), self.atoms.dtype)
-        return dense.first_activations(self.problem, self.atoms, self.labels)
+        return _first_activations(self.problem, self.atoms, self.labels)
 
     def improve_activations(self, bold: bool = True) -> None:
         if self._uses_working_set:

@@ -6,25 +6,25 @@ Ramanarayanan et al. (2013), eq. 3-4, by accelerated projected gradient on all a
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from skprim._kernels.blocks import LOW, SHIFT, START, STOP
+from skprim._kernels.blocks import BEGIN, END, LOW, SHIFT
 from skprim._kernels.hoyer import dense as kernels
 from skprim._kernels.losses import subtract_from
 from skprim._solvers.blocks import Block, read_only
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.gaps import filled
 from skprim._solvers.hoyer import rules
+from skprim._solvers.hoyer.opening import whitened
 from skprim._solvers.problem import Problem
-from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.threads import Threads
 
 STEPS = 8  # gradient steps in an iteration of `transform`, between two looks at the gain
 _OPENING = 16  # whitened steps
-_RIPPLE = 0.2  # none leaves loud frames all the activity at first, and more misplaces events
-_GOLDEN_ANGLE = np.pi * (3 - 5**0.5)  # so that no two frames start equal
+_REPACK = 0.7  # the share of a block's sequences under which the converged ones are put aside
 _BOLD = 4 / 3  # the longest step, over the safe one, that is stable at full momentum
 
 
@@ -35,22 +35,6 @@ class LabelRows:
     codes: np.ndarray  # each frame's class, or -1
     n_classes: int
     weight: float  # the height of a label, in the data's units
-
-
-def _whitened(atoms: np.ndarray) -> np.ndarray:
-    """Return atoms whose correlation with the residual is a long step on a like problem.
-
-    Non-negative atoms share a direction among the channels, whose curvature keeps all steps short.
-    Weighting it down in the loss moves the optimum a little, but gets near it far sooner.
-    """
-    _, strengths, directions = np.linalg.svd(atoms.sum(axis=1, dtype=float), full_matrices=False)
-    energies = strengths**2
-    floor = np.sum(energies[1:]) / max(len(energies) - 1, 1) + 1e-3 * energies[0] + 1e-30
-    parts, kept = atoms @ directions.T, floor / (floor + energies)
-    root, whole = (atoms - parts * (1 - each) @ directions for each in (np.sqrt(kept), kept))
-    spectra = np.fft.rfft(root, 4 * atoms.shape[1], axis=1)
-    curvature = np.linalg.norm(spectra, 2, axis=(0, 2)).max() ** 2
-    return (whole * _BOLD / (curvature or 1)).astype(atoms.dtype)
 
 
 class Descent:
@@ -81,7 +65,7 @@ class Descent:
         self.forward, self.back = Convolution(atoms), Convolution(atoms * self.sizes[:, None, None])
         self.overhangs = rules.Overhangs(atoms, problem.lag)
         self.n_opening = _OPENING if fresh and labels is None else 0
-        self.opening = Convolution(_whitened(atoms)) if self.n_opening else self.back
+        self.opening = Convolution(_BOLD * whitened(atoms)) if self.n_opening else self.back
 
     def move(
         self, block: Block, Y: np.ndarray, data: np.ndarray, opens: bool = False
@@ -107,71 +91,84 @@ class Descent:
         A block of short sequences takes all its steps while it is in the cache, and threads share
         such blocks. Then they share the blocks of each long sequence, a step at a time.
         """
-        problem, blocks, alone = self.problem, self.problem.layout.blocks, Threads(1)
-
-        def run_short(block: Block) -> int:
-            local, bounds = block.rows(H), block.pieces[:, [START, STOP]] + block.pieces[:, [SHIFT]]
-            n_open = self._run([block], [0], local, bounds, n_steps, tol, alone)
-            block.write_rows(local, H)
-            return n_open
-
-        n_open = sum(problem.threads.map(run_short, [each for each in blocks if not each.is_cut]))
-        for sequence, found in groupby((b for b in blocks if b.is_cut), lambda b: b.sequences[0]):
-            (first, last), pieces = problem.offsets[sequence : sequence + 2], list(found)
-            origins = [each.pieces[0, LOW] - first for each in pieces]
-            n_open += self._run(
-                pieces, origins, H[first:last], np.array([[0, last - first]]), n_steps,
-                tol, problem.threads,
-            )  # fmt: skip
+        problem, blocks = self.problem, self.problem.layout.blocks
+        short, alone = [[each] for each in blocks if not each.is_cut], Threads(1)
+        n_open = sum(problem.threads.map(lambda b: self._run(b, H, n_steps, tol, alone), short))
+        for _, pieces in groupby((b for b in blocks if b.is_cut), lambda b: b.sequences[0]):
+            n_open += self._run(list(pieces), H, n_steps, tol, problem.threads)
         return n_open
 
     def _run(
-        self, blocks: list[Block], origins: list[int], H: np.ndarray, bounds: np.ndarray,
-        n_steps: int, tol: float, threads: Threads,
-    ) -> int:  # fmt: skip
-        """`H` has each block's rows from its origin, and each sequence's within its bounds."""
-        problem, mine = self.problem, slice(blocks[0].sequences[0], blocks[0].sequences[-1] + 1)
-        ratios, least = rules.constraints(problem, mine, problem.lengths[mine])
-        Y, V, bounds = H.copy(), np.empty_like(H), np.ascontiguousarray(bounds)
-        active, streaks = np.ones(len(bounds), bool), np.ones(len(bounds))
-        searches = np.zeros((len(bounds), 4, H.shape[1]), H.dtype)
-        last = checked = np.full(len(bounds), np.inf)
+        self, blocks: list[Block], H: np.ndarray, n_steps: int, tol: float, threads: Threads
+    ) -> int:
+        problem, work = self.problem, _Work(self, blocks, H)
+        active, streaks = np.ones(len(work.bounds), bool), np.ones(len(work.bounds))
+        last = checked = np.full(len(active), np.inf)
+        searches = np.zeros((len(active), 4, H.shape[1]), H.dtype)
         n_opening = min(self.n_opening, 3 * n_steps // 4)
-        overhanging = self.overhangs.within(bounds)
-        kept = problem.data(blocks[0]) if len(blocks) == 1 else None
-
-        def step(i: int) -> np.ndarray:
-            block, rows = blocks[i], slice(origins[i], origins[i] + blocks[i].n_rows)
-            data = problem.data(block) if kept is None else kept
-            move, losses = self.move(block, Y[rows], data, number <= n_opening)
-            np.add(Y[rows][block.owned], move[block.owned], out=V[rows][block.owned])
-            return losses
-
         for number in range(1, n_steps + 1):
-            losses = np.sum(threads.map(step, range(len(blocks))), axis=0)
+            step = partial(work.step, opens=number <= n_opening)
+            losses = np.sum(threads.map(step, work.blocks), axis=0)
             streaks = (streaks + 1) * (losses <= last)  # a rise restarts the momentum
-            momenta = self.bold * streaks / (streaks + 1.5)
-            V[overhanging] *= 1 - self.bold / 2  # so that they die away
-            kernels.project_sequences(V, bounds, active, searches, ratios, least, momenta, H, Y)
+            work.project(active, searches, self.bold * streaks / (streaks + 1.5))
             if number > max(1, n_opening):  # earlier losses say nothing of the momentum
                 last = losses
             if tol > 0 and number % STEPS == 0 and number > n_opening:
-                active &= abs(checked - losses) > rules.tolerance(problem, tol, losses, mine)
-                checked = losses
+                enough = rules.tolerance(problem, tol, losses, work.sequences)
+                active, checked = active & (abs(checked - losses) > enough), losses
                 if not active.any():
                     break
+                if active.mean() < _REPACK:
+                    work = work.of(active, H)
+                    active, streaks, last, checked, searches = (
+                        each[active] for each in (active, streaks, last, checked, searches)
+                    )
+        work.store(H)
         return int(active.sum())
 
 
-def first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> np.ndarray:
-    """The labels themselves, or the right mean with a ripple that spreads the atoms over time."""
-    if labels is None:
-        times = _GOLDEN_ANGLE * concatenated_ranges(0 * problem.lengths, problem.lengths)
-        phases = np.arange(len(atoms)) * 2**0.5
-        rows, columns = (np.array([x**0, np.cos(x), np.sin(x)]) for x in (times, phases))
-        rows *= np.repeat(problem.means, problem.lengths) * atoms.shape[2] / (atoms.sum() or np.inf)
-        columns[1:] *= _RIPPLE
-        return np.einsum("in,ik->nk", rows.astype(atoms.dtype), columns.astype(atoms.dtype))
-    classes = np.arange(len(atoms)) % labels.n_classes
-    shares = 1 / (np.bincount(classes)[classes] * atoms.shape[1])
-    return (labels.codes[:, None] == classes) * shares.astype(atoms.dtype)
+class _Work:
+    """The arrays of one block of short sequences, or of the blocks of one long sequence.
+
+    `H` holds the activations, `Y` those plus momentum, and `V` those after a gradient step.
+    """
+
+    def __init__(self, descent: Descent, blocks: list[Block], H: np.ndarray) -> None:
+        problem, pieces = descent.problem, blocks[0].pieces
+        self.descent, self.blocks, self.sequences = descent, blocks, blocks[0].sequences
+        self.bounds = np.ascontiguousarray(pieces[:, [BEGIN, END]] + pieces[:, [SHIFT]])
+        self.is_long, lengths = blocks[0].is_cut, problem.lengths[self.sequences]
+        self.H = H[pieces[0, BEGIN] : pieces[0, END]] if self.is_long else blocks[0].rows(H)
+        self.Y, self.V = self.H.copy(), np.empty_like(self.H)
+        self.data = None if self.is_long else problem.data(blocks[0])
+        self.constraints = rules.constraints(problem, self.sequences, lengths)
+        self.overhanging = descent.overhangs.within(self.bounds)
+
+    def step(self, block: Block, opens: bool) -> np.ndarray:
+        first = block.pieces[0, LOW] - block.pieces[0, BEGIN]
+        Y, V = self.Y[first : first + block.n_rows], self.V[first:]
+        data = self.descent.problem.data(block) if self.data is None else self.data
+        move, losses = self.descent.move(block, Y, data, opens)
+        np.add(Y[block.owned], move[block.owned], out=V[block.owned])
+        return losses
+
+    def project(self, active: np.ndarray, searches: np.ndarray, momenta: np.ndarray) -> None:
+        self.V[self.overhanging] *= 1 - self.descent.bold / 2  # so that they die away
+        kernels.project_sequences(
+            self.V, self.bounds, active, searches, *self.constraints, momenta, self.H, self.Y
+        )
+
+    def store(self, H: np.ndarray) -> None:
+        if not self.is_long:
+            self.blocks[0].write_rows(self.H, H)
+
+    def of(self, active: np.ndarray, H: np.ndarray) -> _Work:
+        """Go on with the `active` sequences alone."""
+        self.store(H)
+        layout = self.descent.problem.layout
+        chosen = np.zeros(layout.n_sequences, bool)
+        chosen[self.sequences[active]] = True
+        rest = _Work(self.descent, layout.select(chosen), H)
+        for old, new in zip(self.bounds[active], rest.bounds, strict=True):
+            rest.Y[slice(*new)] = self.Y[slice(*old)]
+        return rest
