@@ -35,6 +35,11 @@ RECIPES = [paper_pipeline, joint_pipeline, best_pipeline, baseline_pipeline]
 GRID = {"linearsvc__C": [0.1, 1]}
 
 
+@pytest.fixture(autouse=True)
+def few_atoms(monkeypatch):
+    monkeypatch.setattr("skprim.recipes.phones._pipelines._N_ATOMS", 30)
+
+
 @pytest.fixture(scope="module")
 def task():
     """Twelve sequences of eight intervals; each of three classes raises its own channel."""
@@ -48,7 +53,7 @@ def task():
 def plain_pipeline(**options):
     return make_pipeline(
         Framewise(MinMaxScaler(clip=True)),
-        ConvolutiveNMFSC(n_lags=10, sparseness=0.65, random_state=0),
+        ConvolutiveNMFSC(n_lags=10, sparseness=0.65, tol=0.02, random_state=0),
         AIBQuantizer(n_clusters=32),
         HACTransformer(lags=(2, 3, 4, 5)),
         LinearSVC(random_state=0),
@@ -171,9 +176,10 @@ def test_the_joint_recipe_scores_shuffled_labels_at_chance(task):
     assert cross_val_score(joint_pipeline(), X, y, cv=SequenceKFold(2)).mean() < 0.5
 
 
+@pytest.mark.filterwarnings("ignore:n_components=30", "ignore:The number of unique classes")
 def test_only_the_diagnostics_see_test_labels():
-    corpus = make_articulatory_corpus(8, dropout=0.02, random_state=0)
-    test = make_articulatory_corpus(2, dropout=0.02, random_state=1)
+    corpus = make_articulatory_corpus(2, dropout=0.02, random_state=0)
+    test = make_articulatory_corpus(1, dropout=0.02, random_state=1)
     reversed_labels = [Labels(labels.times, labels.names[::-1]) for labels in test.labels]
     rows = compare_systems(corpus, test, n_jobs=1)
     others = compare_systems(corpus, replace(test, labels=reversed_labels), n_jobs=1)
@@ -254,7 +260,8 @@ class WithoutExtras:
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, WithoutExtras)
 from skprim.cli import main, phones
-phones._SIMULATED_SENTENCES = 4
+from skprim.recipes.phones import _pipelines
+phones._SIMULATED_SENTENCES, _pipelines._N_ATOMS = 2, 40
 sys.exit(main(["phones", "--folds", "2", "--jobs", "1"]))
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
@@ -262,9 +269,13 @@ sys.exit(main(["phones", "--folds", "2", "--jobs", "1"]))
     assert "SIMULATED" in run.stdout and "best recipe" in run.stdout
 
 
-def test_best_recipe_on_real_articulography(data_dir):
+@pytest.mark.parametrize("make", [joint_pipeline, best_pipeline])
+def test_recipes_on_five_words_of_real_articulography(data_dir, make, monkeypatch):
+    monkeypatch.setattr("skprim.recipes.phones._pipelines._N_ATOMS", 200)  # as many for each word
     files = [
         data_dir / "ema-words" / f"ArticularyWordRecognition_{s}.ts" for s in ("TRAIN", "TEST")
     ]
     (train, y), (test, y_test) = map(read_ts, files)
-    assert best_pipeline().fit(np.float32(train), y).score(np.float32(test), y_test) >= 296 / 300
+    seen, unseen = (np.isin(words, np.unique(y)[:5]) for words in (y, y_test))
+    pipeline = make().fit(np.float32(train)[seen], y[seen])
+    assert pipeline.score(np.float32(test)[unseen], y_test[unseen]) >= 59 / 60

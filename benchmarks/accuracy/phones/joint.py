@@ -28,9 +28,9 @@ CHANGES = {
     "no NMDLabelLearner": {"nmdlabellearner": SKIP},
     "whole phones, not thirds": {"nmdlabellearner__n_parts": 1, "aibquantizer__n_parts": 1},
     "label matrices as long as the atoms": {"nmdlabellearner__n_lags": 7},
-    "no square root of the activations": {"nmdlabellearner__power": 1},
-    "no AIB merges: 128 k-means cells": {"aibquantizer__n_cells": 128},
-    "hard codes": {"aibquantizer__softness": 0, "hactransformer__n_codes": 128},
+    "activations not raised to a power": {"nmdlabellearner__power": 1},
+    "no AIB merges: 200 k-means cells": {"aibquantizer__n_cells": 200},
+    "hard codes": {"aibquantizer__softness": 0, "hactransformer__n_codes": 200},
     "no HACTransformer: pooled codes": {"hactransformer": POOLER},
     "pairs inside the interval only": {"hactransformer__crossing": False},
     "single codes without parts or flanks": {

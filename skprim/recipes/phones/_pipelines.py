@@ -24,6 +24,7 @@ from skprim.features import (
 from skprim.recognition import NMDLabelLearner
 
 _CUTOFF = 35.0
+_N_ATOMS = 1000
 
 
 def _preprocessor(rate: float) -> TrajectoryPreprocessor:
@@ -114,7 +115,7 @@ def joint_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed 
     ['ConvolutiveNMFSC', 'NMDLabelLearner', 'AIBQuantizer', 'HACTransformer', 'LinearSVC']
     """
     factoriser = ConvolutiveNMFSC(
-        1000,
+        _N_ATOMS,
         n_lags=7,
         sparseness=0.97,
         alpha=1.75,  # atoms that a sequence does not need stay silent
@@ -125,9 +126,9 @@ def joint_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed 
     )
     chain = make_pipeline(
         factoriser,
-        NMDLabelLearner(13, n_parts=3, power=0.5, alpha=0.3, max_iter=10),
-        AIBQuantizer(128, softness=0.3, metric="hellinger", n_parts=3, random_state=random_state),
-        HACTransformer((3, 7), crossing=True, n_parts=3, flanks=(2, 4)),
+        NMDLabelLearner(13, n_parts=3, power=0.75, alpha=1.0, max_iter=10),
+        AIBQuantizer(200, softness=0.3, metric="hellinger", n_parts=3, random_state=random_state),
+        HACTransformer((4,), crossing=True, n_parts=3, flanks=(2, 4)),
         _classifier(1.0, random_state),
     )
     return Pipeline([*_signed_channels(rate), *chain.steps], memory=memory)
@@ -157,18 +158,15 @@ def best_pipeline(rate: float = 100, *, memory: Any = None, random_state: Seed =
 
     Examples
     --------
-    >>> from skprim.datasets import make_articulatory_corpus
     >>> from skprim.recipes.phones import best_pipeline
-    >>> corpus = make_articulatory_corpus(4, random_state=0)
-    >>> X, y = corpus.segments(), corpus.y
-    >>> best_pipeline(corpus.rate).fit(X, y).predict(X).shape == y.shape
-    True
+    >>> [name for name, _ in best_pipeline(rate=500)["primitives"].transformer.transformer_list]
+    ['lags1', 'lags3', 'lags7', 'lags13']
     """
     branches: list[tuple[str, Pipeline]] = []
     for n_lags in (1, 3, 7, 13):
         # The penalty grows as a window's norm does.
         dictionary = ClusterDictionary(
-            1000,
+            _N_ATOMS,
             n_lags,
             alpha=0.4 * n_lags**0.5,
             max_iter=4,

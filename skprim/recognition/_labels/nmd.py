@@ -46,7 +46,7 @@ class NMDLabelLearner(SplitWatcher, LabelMapper):
         Each class gets this many columns, side by side, for equal parts of its intervals (or of
         its runs of frames): with 3, its onset, middle and end.
     power : float, default=1
-        The activations are first raised to this power. 0.5 lets weak ones count for more.
+        The activations are first raised to this power. Under 1, weak ones count for more.
     beta_loss : {"frobenius", "kullback-leibler"}, default="frobenius"
         The divergence.
     alpha : float, default=0
