@@ -14,11 +14,15 @@ from skprim._core.base import FrameTransformer
 from skprim._core.batch import check_batch
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames, Targets
-from skprim._utils.checks import Rules, count
+from skprim._utils.checks import FLAG, Rules, count
 from skprim._utils.resampling import bridge_gaps
 from skprim.features._channels import check_output, frame_tags
+from skprim.features._pauses import find_pauses
 
 _FLOOR = 1e-3  # relative to the mean magnitude
+_NOISY_FLOOR = 0.03  # weaker detail does not survive noise
+_WINDOW = 151  # frames: about a sentence
+LOCAL_REACH = _WINDOW - 1  # the frames on each side that `local_log_spectra` depends on
 _SLOPE = np.array([-2, -1, 0, 1, 2]) / 10
 
 
@@ -28,6 +32,14 @@ def without_gaps(spectrogram: np.ndarray) -> np.ndarray:
         return spectrogram
     filled = bridge_gaps(spectrogram.copy(), np.isnan(spectrogram))
     return np.nan_to_num(bridge_gaps(filled.T, np.isnan(filled.T)).T)
+
+
+def local_log_spectra(spectrogram: np.ndarray) -> np.ndarray:
+    """Return log magnitudes less their running mean, which ignore level and tone colour."""
+    filled = without_gaps(spectrogram)
+    levels = ndimage.uniform_filter1d(filled.mean(axis=1), _WINDOW)[:, None]
+    logs = np.log(filled / np.where(levels > 0, levels, 1) + _NOISY_FLOOR, dtype=np.float32)
+    return logs - ndimage.uniform_filter1d(logs, _WINDOW, axis=0)
 
 
 def cepstra(
@@ -57,6 +69,9 @@ class CepstralTransformer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     ----------
     n_cepstra : int, default=20
         The coefficients to keep, the zeroth included; at most one for each band.
+    mask_pauses : bool, default=False
+        Whether quiet stretches of a quarter of a second or more become NaN, and stay out of the
+        mean. `GaussianHMMRecognizer` takes those for pauses.
 
     See Also
     --------
@@ -71,10 +86,11 @@ class CepstralTransformer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
     (50, 39)
     """
 
-    _rules: ClassVar[Rules] = {"n_cepstra": count()}
+    _rules: ClassVar[Rules] = {"n_cepstra": count(), "mask_pauses": FLAG}
 
-    def __init__(self, n_cepstra: int = 20) -> None:
+    def __init__(self, n_cepstra: int = 20, *, mask_pauses: bool = False) -> None:
         self.n_cepstra = n_cepstra
+        self.mask_pauses = mask_pauses
 
     def fit(self, X: Frames, y: Targets | None = None) -> Self:
         """Check `X`. There is nothing to learn."""
@@ -88,7 +104,16 @@ class CepstralTransformer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         batch = check_batch(self, X, allow_nan=True, non_negative=True)
         covered = X.covered if isinstance(X, Segments) else np.ones(len(batch.frames), bool)
         sequences = zip(batch.split(batch.frames), batch.split(covered), strict=True)
-        return batch.wrap(np.concatenate([cepstra(x, self.n_cepstra, at) for x, at in sequences]))
+        return batch.wrap(np.concatenate([self._cepstra(*each) for each in sequences]))
+
+    def _cepstra(self, spectrogram: np.ndarray, covered: np.ndarray) -> np.ndarray:
+        is_pause = np.zeros_like(covered)
+        if self.mask_pauses:
+            for (rows,) in ndimage.find_objects(ndimage.label(covered)[0]):
+                is_pause[rows] = find_pauses(spectrogram[rows], bool(covered.all()))
+        features = cepstra(spectrogram, self.n_cepstra, covered & ~is_pause)
+        features[is_pause] = np.nan
+        return features
 
     def inverse_transform(self, X: Frames) -> Any:
         """Return each band's magnitude, as a multiple of its geometric mean over the sequence."""

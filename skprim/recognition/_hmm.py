@@ -5,6 +5,8 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -14,13 +16,44 @@ from sklearn.utils.validation import check_is_fitted
 
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames
-from skprim._utils.arrays import offsets_of
+from skprim._utils.arrays import observed_mean, offsets_of
 from skprim._utils.checks import Rules, between, count
+from skprim.features._pauses import long_runs
 from skprim.recognition._decoding.transcript import Transcript, Words
 from skprim.recognition._grammar import Grammar
+from skprim.recognition._network.blas import one_blas_thread
+from skprim.recognition._pauses import with_pause_column
 from skprim.recognition._recognizer import Recognizer, check_utterances, speech_spans
 
 _SETTLED = 0.01  # the share of frames that may still change state when training stops
+
+
+def _moments(frames: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Return powers 0, 1 and 2 of each value about `centre`, all zero where it is missing."""
+    values = np.nan_to_num(frames - centre)
+    return np.hstack([np.isfinite(frames), values, values**2])
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    """A diagonal Gaussian for each state. Both arrays are (n_states, n_features)."""
+
+    means: np.ndarray
+    variances: np.ndarray
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return a centre, and the matrix that takes `_moments` about it to log densities."""
+        centre = self.means.mean(axis=0)
+        means, precisions = self.means - centre, 1 / self.variances
+        constants = np.log(2 * np.pi * self.variances) + means**2 * precisions
+        return centre, np.hstack([-constants / 2, means * precisions, -precisions / 2]).T
+
+    def log_densities(self, frames: np.ndarray) -> np.ndarray:
+        """Return each state's log density of each frame's observed values."""
+        centre, weights = self._centred
+        with one_blas_thread():
+            return _moments(frames, centre) @ weights
 
 
 class GaussianHMMRecognizer(Recognizer):
@@ -28,7 +61,8 @@ class GaussianHMMRecognizer(Recognizer):
 
     Training starts from an equal share of each word for its states, and alternates between
     fitting the Gaussians and aligning. Without word times it starts from equal shares of the
-    whole sentence, which gives a weaker model.
+    whole sentence, which gives a weaker model. A quarter of a second or more of missing frames
+    is a pause; ``CepstralTransformer(mask_pauses=True)`` marks silence so.
 
     Parameters
     ----------
@@ -87,8 +121,8 @@ class GaussianHMMRecognizer(Recognizer):
         y : list of transcripts
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
-        X, transcripts = self._start_fit(X, y)
-        chains = list(map(self.grammar_.check_transcript, transcripts, X.durations))
+        X, y = self._start_fit(X, y)
+        chains = list(map(self.grammar_.check_transcript, y, X.durations))
         visits = np.bincount(np.concatenate(chains), minlength=self.grammar_.n_states)
         if not visits.all():
             unheard = ", ".join(dict.fromkeys(self.grammar_.state_words[visits == 0]))
@@ -97,16 +131,18 @@ class GaussianHMMRecognizer(Recognizer):
                 stacklevel=2,
             )
         states = np.concatenate(list(map(self._equal_shares, y, X.bounds)))
-        moments = self._centred_moments(X)
+        frames, spans = np.concatenate(speech_spans(X), dtype=np.float64), speech_spans(X)
         self.n_iter_, moved = 0, 1.0
         while self.n_iter_ < self.max_iter and moved > _SETTLED:
-            self._estimate(moments, states, visits)
-            spans = np.split(moments, np.cumsum(X.durations)[:-1])
-            paths = self._search(X, map(self._score, spans), transcripts)
-            previous, states = states, np.concatenate([path.states for path in paths])
+            self._estimate(frames, states, visits)
+            previous, states = states, np.concatenate(list(map(self._align_speech, spans, y)))
             self.n_iter_, moved = self.n_iter_ + 1, float(np.mean(states != previous))
-        self._estimate(moments, states, visits)
+        self._estimate(frames, states, visits)
         return self
+
+    def _align_speech(self, span: np.ndarray, words: Words) -> np.ndarray:
+        """Return the state of each frame of speech that has no pauses."""
+        return self.grammar_.align(self._score(span), words, stay=self.stay_).states
 
     def with_emissions(self, X: Frames, states: Sequence[ArrayLike]) -> Self:
         """Return a copy whose Gaussians fit other features, given each speech frame's state."""
@@ -115,7 +151,7 @@ class GaussianHMMRecognizer(Recognizer):
         X = check_utterances(other, X, reset=True)
         if [len(np.atleast_1d(each)) for each in states] != X.durations.tolist():
             raise ValueError("states does not match X. Give each frame of speech one state.")
-        other._fit_gaussians(other._centred_moments(X), np.concatenate(states))
+        other._fit_gaussians(np.concatenate(speech_spans(X), dtype=float), np.concatenate(states))
         return other
 
     def _equal_shares(self, transcript: Words, span: np.ndarray) -> np.ndarray:
@@ -123,51 +159,37 @@ class GaussianHMMRecognizer(Recognizer):
         chain = self.grammar_.check_transcript(transcript, span[1] - span[0])
         times, positions = span, np.array([0, len(chain)])
         if isinstance(transcript, Transcript):
-            if transcript.bounds[0, 0] < span[0] or transcript.bounds[-1, 1] > span[1]:
-                raise ValueError(
-                    f"The words of {transcript} lie outside their speech, frames {span[0]} to "
-                    f"{span[1]}. Count word times in frames from the start of the recording."
-                )
             times = np.r_[span[0], transcript.bounds[1:, 0], span[1]]
             positions = offsets_of([len(self.grammar_.word_states[word]) for word in transcript])
         return chain[np.interp(np.arange(*span) + 0.5, times, positions).astype(np.intp)]
 
-    def _centred_moments(self, X: Segments) -> np.ndarray:
-        frames = np.concatenate(speech_spans(X), dtype=np.float64)
-        self._centre = np.nansum(frames, axis=0) / np.maximum(np.isfinite(frames).sum(axis=0), 1)
-        return self._moments(frames)
-
-    def _moments(self, frames: np.ndarray) -> np.ndarray:
-        """Return powers 0, 1 and 2 of each value, all zero where it is missing."""
-        values = np.nan_to_num(frames - self._centre)
-        return np.hstack([np.isfinite(frames), values, values**2])
-
-    def _estimate(self, moments: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
-        self._fit_gaussians(moments, states)
+    def _estimate(self, frames: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
+        self._fit_gaussians(frames, states)
         # The first shares skip states if a word's given time is shorter than its chain.
         self.state_counts_ = np.maximum(self.state_counts_, visits)
         self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
 
-    def _fit_gaussians(self, moments: np.ndarray, states: np.ndarray) -> None:
+    def _fit_gaussians(self, frames: np.ndarray, states: np.ndarray) -> None:
         n_states = self.grammar_.n_states
         members = sparse.csr_array(
             (np.ones(len(states)), (states, np.arange(len(states)))), (n_states, len(states))
         )
-        counts, sums, squares = np.hsplit(members @ moments, 3)
+        centre = observed_mean(frames)
+        counts, sums, squares = np.hsplit(members @ _moments(frames, centre), 3)
         overall = squares.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
         overall[overall == 0] = 1  # a constant channel scores every state alike
         means = sums / np.maximum(counts, 1)
         scatter = np.maximum(squares - sums * means, 0)
         variances = (scatter + self.prior_frames * overall) / (counts + self.prior_frames)
-        constants = np.log(2 * np.pi * variances) + means**2 / variances
-        self._weights = np.hstack([-constants / 2, means / variances, -0.5 / variances]).T
-        self.means_, self.variances_ = means + self._centre, variances
+        self.means_, self.variances_ = means + centre, variances
+        self._gaussians = Gaussians(self.means_, self.variances_)
         self.state_counts_ = np.bincount(states, minlength=n_states)
 
-    def _score(self, moments: np.ndarray) -> np.ndarray:
-        scores = moments @ self._weights
-        scores[:, self.state_counts_ == 0] = -np.inf
-        return scores
+    def _score(self, span: np.ndarray) -> np.ndarray:
+        return np.where(self.state_counts_ > 0, self._gaussians.log_densities(span), -np.inf)
 
-    def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
-        return (self._score(self._moments(span)) for span in speech_spans(X))
+    def _pauses(self, X: Segments) -> list[np.ndarray]:
+        return [long_runs(np.isnan(span).all(axis=1)) for span in speech_spans(X)]
+
+    def _scores(self, X: Segments) -> Iterator[np.ndarray]:
+        return map(with_pause_column, map(self._score, speech_spans(X)), self._pauses(X))

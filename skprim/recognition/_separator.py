@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -18,8 +19,14 @@ from skprim._utils.checks import ESTIMATOR, N_JOBS, NONE, Rules, count, real
 from skprim._utils.threads import Threads
 from skprim.decomposition import ClassDictionary, ConvolutiveCoder, context_atoms, soft_masks
 from skprim.decomposition._dictionaries.base import unit_rows
-from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY, apply_mel_mask, mel_spectrogram
-from skprim.recognition._recognizer import UtteranceEstimator, check_utterances, speech_spans
+from skprim.features.audio import FRAME_RATE, apply_mel_mask, mel_spectrogram
+from skprim.recognition._recognizer import (
+    UtteranceEstimator,
+    check_utterances,
+    free_sides,
+    placed,
+    speech_spans,
+)
 
 T = TypeVar("T")
 
@@ -39,6 +46,44 @@ class Factors(NamedTuple):
     def speech_mask(self) -> np.ndarray:
         is_speech = np.arange(len(self.atoms)) < self.n_speech_atoms
         return soft_masks(self.activations, self.atoms, is_speech)[True]
+
+
+@dataclass(frozen=True, eq=False)
+class SpeechAtoms:
+    """A fitted `SpeechSeparator` as plain values, under the names that it gives them."""
+
+    components: np.ndarray
+    band_weights: np.ndarray
+    n_noise_atoms: int
+    n_noise_lags: int
+    context: int
+    alpha: float
+    noise_alpha: float
+    max_iter: int
+    tol: float
+
+    def factorize(self, speech: np.ndarray, backgrounds: Sequence[np.ndarray]) -> Factors:
+        """Explain `speech` with these atoms, and with windows of the noise in `backgrounds`."""
+        mixture, *noises = (frames * self.band_weights for frames in (speech, *backgrounds))
+        noise = context_atoms([mixture[:0], *noises], self.n_noise_atoms, self.n_noise_lags)
+        atoms, n_speech = pad_atoms([*self.components, *noise], "center"), len(self.components)
+        unit = float(self.components.sum(dtype=np.float64)) / n_speech
+        coder = ConvolutiveCoder(
+            atoms,
+            beta_loss="kullback-leibler",
+            alpha=unit * np.repeat([self.alpha, self.noise_alpha], [n_speech, len(noise)]),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            n_jobs=1,
+        )
+        return Factors(mixture, coder.transform([mixture])[0], atoms, n_speech)
+
+    def factorize_interval(
+        self, frames: np.ndarray, covered: np.ndarray, start: int, stop: int
+    ) -> Factors:
+        """Factorise part of a recording, taking noise from the frames beside it not `covered`."""
+        sides = free_sides(frames, covered, start, stop, self.context)
+        return self.factorize(frames[start:stop], sides)
 
 
 class SpeechSeparator(UtteranceEstimator):
@@ -166,35 +211,16 @@ class SpeechSeparator(UtteranceEstimator):
         self.components_ = unit_rows(atoms).astype(spans[0].dtype)
         return self
 
+    def _atoms(self) -> SpeechAtoms:
+        settings = {each.name: getattr(self, each.name) for each in fields(SpeechAtoms)[2:]}
+        return SpeechAtoms(self.components_, self.band_weights_, **settings)
+
     def _map(self, function: Callable[[Factors], T], X: Frames) -> list[T]:
         """Factorise each utterance, and keep only what `function` makes of it."""
         X = check_utterances(self, X)
-        bounds, speech = X.flat_bounds, self.components_
-        is_free = ~X.covered
-        unit = float(speech.sum(dtype=np.float64)) / len(speech)
-
-        def factorize(i: int) -> T:
-            start, stop = bounds[i]
-            first, last = X.offsets[X.sequence_index[i] :][:2]
-            before = np.logical_and.accumulate(is_free[first:start][::-1][: self.context]).sum()
-            after = np.logical_and.accumulate(is_free[stop:last][: self.context]).sum()
-            frames = X.frames[start - before : stop + after] * self.band_weights_
-            left, mixture, right = np.split(frames, [before, before + stop - start])
-            noise = context_atoms([left, right], self.n_noise_atoms, self.n_noise_lags)
-            atoms = pad_atoms([*speech, *noise], "center")
-            coder = ConvolutiveCoder(
-                atoms,
-                beta_loss="kullback-leibler",
-                alpha=unit * np.repeat([self.alpha, self.noise_alpha], [len(speech), len(noise)]),
-                max_iter=self.max_iter,
-                tol=self.tol,
-                n_jobs=1,
-            )
-            (activations,) = coder.transform([mixture])
-            return function(Factors(mixture, activations, atoms, len(speech)))
-
+        atoms = self._atoms()
         with Threads(self.n_jobs) as threads:
-            return threads.map(factorize, range(len(X)))
+            return threads.map(lambda each: function(atoms.factorize_interval(*each)), placed(X))
 
     def transform(self, X: Frames) -> list[np.ndarray]:
         """Return the ``(n_frames, n_speech_atoms)`` activations over each utterance's speech."""
@@ -215,7 +241,7 @@ class SpeechSeparator(UtteranceEstimator):
         rate: float,
         speech: tuple[float, float],
         *,
-        max_frequency: float = MAX_FREQUENCY,
+        max_frequency: float | None = None,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the speech and the noise in a recording, as audio that adds up to it.
 
@@ -227,9 +253,9 @@ class SpeechSeparator(UtteranceEstimator):
             Where the speech starts and ends, in seconds. The rest is noise.
         """
         check_is_fitted(self)
-        bands = mel_spectrogram(
-            audio, rate, n_bands=self.n_features_in_, max_frequency=max_frequency
-        )
+        # Without a top frequency, other bands than the training ones are refused by their number.
+        n_bands = None if max_frequency is None else self.n_features_in_
+        bands = mel_spectrogram(audio, rate, n_bands=n_bands, max_frequency=max_frequency)
         start, stop = (round(time * FRAME_RATE) for time in speech)
         X, mask = Segments([bands], [[[start, stop]]]), np.zeros_like(bands)
         (mask[start:stop],) = self._map(Factors.speech_mask, X)

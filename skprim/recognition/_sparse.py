@@ -15,6 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames
 from skprim._utils.checks import ESTIMATOR, NONE, Rules, between, instance_of, one_of
+from skprim._utils.threads import Threads
 from skprim.features import CepstralTransformer
 from skprim.recognition._decoding.search import Decoding
 from skprim.recognition._decoding.transcript import Words, as_words
@@ -22,7 +23,15 @@ from skprim.recognition._grammar import Grammar
 from skprim.recognition._hmm import GaussianHMMRecognizer
 from skprim.recognition._labels.baselines import SourceLabelMapper
 from skprim.recognition._labels.nmd import NMDLabelLearner
-from skprim.recognition._recognizer import Recognizer, in_chunks
+from skprim.recognition._pauses import with_pause_column
+from skprim.recognition._recognizer import (
+    Place,
+    Recognizer,
+    free_sides,
+    in_chunks,
+    placed,
+    speech_spans,
+)
 from skprim.recognition._separator import SpeechSeparator
 
 
@@ -32,7 +41,7 @@ def align_states(
     """Train an HMM on the cepstra of spectrograms, and return it with each speech frame's state."""
     cepstra = CepstralTransformer().fit_transform(X)
     aligner = GaussianHMMRecognizer(grammar).fit(cepstra, y)
-    return aligner, [path.states for path in aligner.align(cepstra, y)]
+    return aligner, list(map(aligner._align_speech, speech_spans(cepstra), y))
 
 
 def split_by_words(y: Sequence[Words], share: float) -> tuple[np.ndarray, np.ndarray]:
@@ -53,16 +62,10 @@ def split_by_words(y: Sequence[Words], share: float) -> tuple[np.ndarray, np.nda
     return parts[0], parts[1]
 
 
-def label_scores(
-    labeler: Any, activations: Sequence[np.ndarray], n_states: int, floor: float
-) -> Iterator[np.ndarray]:
-    """Yield the log of each state's share of a frame's likelihood; -inf if it has no label."""
-    for likelihoods in labeler.transform(activations):
-        totals = likelihoods.sum(axis=1, keepdims=True)
-        shares = likelihoods / np.where(totals > 0, totals, 1)
-        scores = np.full((len(shares), n_states), -np.inf)
-        scores[:, labeler.classes_] = np.log(np.maximum(shares, floor))
-        yield scores
+def log_shares(likelihoods: np.ndarray, floor: float) -> np.ndarray:
+    """Return the log of each state's share of a frame's likelihood."""
+    totals = likelihoods.sum(axis=1, keepdims=True)
+    return np.log(np.maximum(likelihoods / np.where(totals > 0, totals, 1), floor))
 
 
 class SparseRecognizer(Recognizer):
@@ -142,14 +145,14 @@ class SparseRecognizer(Recognizer):
         ----------
         X : Segments, or list of arrays of shape (n_frames, n_features)
             Magnitude spectrograms. An interval is the speech of one utterance, and the frames
-            around it are noise. NaN is missing.
+            around it are noise. Pauses are left out. NaN is missing.
         y : list of transcripts
             Each is a `Transcript`, a list of words, or a string with spaces between them.
         """
-        X, transcripts = self._start_fit(X, y)
+        X, y = self._start_fit(X, y)
         self.aligner_, states = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
-        for_atoms, for_labels = split_by_words(transcripts, self.atom_share)
+        for_atoms, for_labels = split_by_words(y, self.atom_share)
         self.separator_ = SpeechSeparator() if self.separator is None else clone(self.separator)
         self.separator_.fit(X[for_atoms], [states[i] for i in for_atoms])
         self._activations = list(map(sparse.csr_array, self.separator_.transform(X[for_labels])))
@@ -165,7 +168,7 @@ class SparseRecognizer(Recognizer):
         else:
             learner = NMDLabelLearner() if self.labeler is None else clone(self.labeler)
             learner.set_params(n_lags=dictionary.lengths_, anchor="center")
-            self.labeler_ = learner.fit([H.toarray() for H in self._activations], self._states)
+            self.labeler_ = learner.fit(self._activations, self._states)
         return self
 
     def with_labeler(self, labeler: Any) -> Self:
@@ -182,8 +185,32 @@ class SparseRecognizer(Recognizer):
         return [self.grammar_.decode(score, stay=self.stay_) for score in scores]
 
     def _score_activations(self, activations: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        return label_scores(self.labeler_, activations, self.grammar_.n_states, self.floor)
+        for likelihoods in self.labeler_.transform(activations):
+            scores = np.full((len(likelihoods), self.grammar_.n_states), -np.inf)
+            scores[:, self.labeler_.classes_] = log_shares(likelihoods, self.floor)
+            yield scores
 
-    def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
+    def _factorize(self, X: Segments) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Return each utterance's pauses, which serve as noise, and the activations of the rest."""
+        atoms = self.separator_._atoms()
+
+        def factorize(task: tuple[Place, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            (frames, _, start, stop), is_pause = task
+            span, sides = frames[start:stop], free_sides(*task[0], atoms.context)
+            if is_pause.all():
+                return is_pause, np.zeros((1, len(atoms.components)), span.dtype)
+            factors = atoms.factorize(span[~is_pause], [*sides, span[is_pause]])
+            return is_pause, factors.speech_activations
+
+        with Threads(self.separator_.n_jobs) as threads:
+            return threads.map(factorize, list(zip(placed(X), self._pauses(X), strict=True)))
+
+    def _score_factors(self, factors: list[tuple[np.ndarray, np.ndarray]]) -> Iterator[np.ndarray]:
+        pauses, activations = zip(*factors, strict=True)
+        for is_pause, scores in zip(pauses, self._score_activations(activations), strict=True):
+            nearest = np.maximum(np.cumsum(~is_pause) - 1, 0)
+            yield with_pause_column(scores[nearest], is_pause)
+
+    def _scores(self, X: Segments) -> Iterator[np.ndarray]:
         for chunk in in_chunks(X):
-            yield from self._score_activations(self.separator_.transform(chunk))
+            yield from self._score_factors(self._factorize(chunk))

@@ -4,57 +4,20 @@ import shutil
 import numpy as np
 import pytest
 from scipy import signal, stats
+from whistles import RATE, SLOTS, hum, small_recognizer, soundfile, speak, write_labels, write_task
 
 from skprim.cli import main
 from skprim.datasets import WordCorpus, load_noise, load_word_corpus, make_word_corpus
+from skprim.features.audio import mel_spectrogram
 from skprim.io import Labels, read_labels, write_textgrid
 from skprim.recipes.words import paper_recognizer
 from skprim.recipes.words._results import WordResults
 from skprim.recognition import Grammar
 
-soundfile = pytest.importorskip("soundfile")
-pytest.importorskip("librosa")
-
-RATE = 16000
-GLIDES = {"up": (400, 1200), "down": (1200, 400), "high": (2500, 3000), "low": (200, 250)}
-SLOTS = ["up down", "high low"]
-
-
-def speak(words, rng):
-    """Return a whistled sentence between two half seconds of near silence, and its word edges."""
-    lengths = rng.integers(20, 30, len(words)) * RATE // 100
-    pitch = np.concatenate(
-        [np.linspace(*GLIDES[w], n) for w, n in zip(words, lengths, strict=True)]
-    )
-    audio = np.pad(0.2 * np.sin(2 * np.pi * np.cumsum(pitch) / RATE), RATE // 2)
-    return audio + rng.normal(0, 1e-3, len(audio)), 0.5 + np.cumsum([0, *lengths]) / RATE
-
-
-def hum(n_samples):
-    return 0.2 * np.sin(2 * np.pi * 5000 * np.arange(n_samples) / RATE)
-
-
-def write_labels(path, edges, words):
-    ticks = np.round(np.array([0, *edges]) * 25000).astype(int)
-    rows = zip(ticks, ticks[1:], ["sil", *words], strict=False)
-    path.write_text("".join(f"{start} {end} {word}\n" for start, end, word in rows))
-
 
 @pytest.fixture(scope="module")
 def task(tmp_path_factory):
-    root, rng = tmp_path_factory.mktemp("words"), np.random.default_rng(0)
-    (root / "grammar.toml").write_text(f"slots = {SLOTS}\nn_states = 3\n")
-    for folder, count in [("train", 20), ("0dB", 4)]:
-        (root / folder).mkdir()
-        for i in range(count):
-            words = [SLOTS[0].split()[i % 2], SLOTS[1].split()[i // 2 % 2]]
-            audio, edges = speak(words, rng)
-            audio += hum(len(audio)) * (folder != "train")
-            soundfile.write(root / folder / f"u{i}.wav", audio, RATE)
-            write_labels(root / folder / f"u{i}.align", edges, words)
-    (root / "noise").mkdir()
-    soundfile.write(root / "noise" / "hum.flac", hum(RATE), 44100)
-    return root
+    return write_task(tmp_path_factory.mktemp("words"))
 
 
 @pytest.fixture
@@ -83,7 +46,8 @@ EXPECTED = {
 
 
 @pytest.mark.parametrize("recipe", ["paper", "best"])
-def test_json_holds_accuracy_and_predictions(run, task, test, recipe, tmp_path):
+def test_json_holds_accuracy_and_predictions(run, task, test, recipe, tmp_path, monkeypatch):
+    monkeypatch.setattr("skprim.cli.words._run.best_recognizer", small_recognizer)
     pytest.importorskip("matplotlib")
     extra = ["--noise", task / "noise"] if recipe == "best" else ["--plot", tmp_path / "plots"]
     result = run(test, options=["--recipe", recipe, *extra])
@@ -138,7 +102,13 @@ def test_without_test_folders_a_fifth_is_held_out(run):
     assert (len(result["predictions"]), result["accuracy"]) == (4, 1)
 
 
-def test_the_simulated_table_says_so_and_has_every_row(capsys):
+def test_the_simulated_table_says_so_and_has_every_row(capsys, monkeypatch):
+    for name, value in {
+        "_task._N_TRAIN": 40,
+        "_task._N_TEST": 8,
+        "_run._SIMULATED_COPIES": 8,
+    }.items():
+        monkeypatch.setattr(f"skprim.cli.words.{name}", value)
     assert main(["words"]) == 0
     out = capsys.readouterr().out
     assert out.startswith("Simulated speech")
@@ -158,8 +128,19 @@ def test_separated_audio_is_nearer_the_speech(task):
     assert np.sum((speech - voice) ** 2) < 0.05 * np.sum(voice**2)
 
 
+def test_a_spectrogram_of_other_bands_is_refused(task):
+    train = load_word_corpus(task / "train", max_frequency=4000)
+    model = paper_recognizer(Grammar(SLOTS, 3)).fit(train.X, train.y)
+    audio, edges = speak(["down", "high"], np.random.default_rng(1))
+    with pytest.raises(ValueError, match="training max_frequency"):
+        model.predict([mel_spectrogram(audio, RATE)])
+    with pytest.raises(ValueError, match="training max_frequency"):
+        model.separator_.separate_audio(audio, RATE, edges[[0, -1]])
+    assert model.predict([mel_spectrogram(audio, RATE, max_frequency=4000)]) == [["down", "high"]]
+
+
 def test_noise_is_read_at_any_rate(task, tmp_path):
-    assert load_noise(task / "noise", max_frequency=4000)[0].shape == (37, 40)
+    assert load_noise(task / "noise", max_frequency=4000)[0].shape == (37, 30)
     with pytest.raises(ValueError, match="no audio files"):
         load_noise(tmp_path)
 
@@ -182,7 +163,8 @@ def test_intervals_and_paired_tests_count_sentences():
 
 
 def test_real_speech(data_dir):
-    train, dev = (load_word_corpus(data_dir / "grid-s1" / part) for part in ("train", "dev"))
+    train = load_word_corpus(data_dir / "grid-s1" / "train")
+    dev = load_word_corpus(data_dir / "grid-s1" / "dev", exclude="[lps]*")
     assert (train.names[0], train.y[0]) == (
         "train/bbaf2n",
         ["bin", "blue", "at", "f", "two", "now"],

@@ -28,7 +28,7 @@ GRAMMAR = simulated_grammar()
 
 def separator(n_jobs=1):
     return SpeechSeparator(
-        ClassDictionary(11), n_noise_atoms=40, n_noise_lags=11, tol=1e-2, n_jobs=n_jobs
+        ClassDictionary(11), n_noise_atoms=40, n_noise_lags=11, context=100, tol=1e-2, n_jobs=n_jobs
     )
 
 
@@ -38,8 +38,8 @@ MODELS = {
     "hybrid": HybridRecognizer(
         GRAMMAR,
         separator=separator(),
-        n_copies=8,
-        n_factorized_copies=2,
+        n_copies=12,
+        n_factorized_copies=1,
         hidden_layer_sizes=(64,),
         random_state=0,
     ),
@@ -127,7 +127,37 @@ def test_predictions_ignore_batch_level_and_pickling(name, fitted, noisy):
 @pytest.mark.parametrize("name", MODELS)
 def test_no_context_and_silence(name, fitted, clean):
     assert fitted[name].score(spans(clean.X), clean.y) >= 0.85
-    assert len(fitted[name].predict([np.zeros((50, 40), "f4")])[0]) == 4
+    silence, hiss = np.zeros((50, 40), "f4"), np.random.default_rng(0).uniform(1, 2, (200, 40))
+    assert fitted[name].predict([silence, hiss]) == [[], []]
+    assert len(fitted[name].predict(Segments([silence], [[[1, 49]]]))[0]) == 4
+
+
+def with_pause(corpus, margin):
+    """Return the sentences with half a second of faint noise after their second words."""
+    recordings, y = [], []
+    for x, words in zip(corpus.X.sequences, corpus.y, strict=True):
+        x = np.insert(x, np.full(50, words.bounds[1, 1]), x[:50], axis=0)
+        recordings.append(x[100 - margin : len(x) - 100 + margin])
+        y.append(Transcript(words, words.bounds + np.c_[[0, 0, 50, 50]] - 100 + margin))
+    return recordings, y
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_padding_and_pauses_cost_nothing(name, fitted, clean):
+    model, (X, y) = fitted[name], with_pause(clean, 100)
+    assert model.score(X, y) >= model.score(clean.X, clean.y) - 0.05
+    paths = model[1].align(model[0].transform(X), y) if name == "hmm" else model.align(X, y)
+    assert np.abs([path.bounds - w.bounds for path, w in zip(paths, y, strict=True)]).mean() < 3
+
+
+@pytest.mark.parametrize("timed", [True, False])
+@pytest.mark.parametrize("name", ["hmm", "sparse"])
+def test_training_leaves_padding_and_pauses_out(name, timed, train, clean):
+    X, y = with_pause(train, 60)
+    model = clone(MODELS[name]).fit(X, y if timed else list(map(list, y)))
+    counts = (model[1] if name == "hmm" else model.aligner_).state_counts_
+    assert counts.sum() == pytest.approx(train.X.durations.sum(), rel=0 if timed else 0.2)
+    assert model.score(clean.X, clean.y) >= (0.85 if timed else 0.75)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-import tomllib
 import warnings
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +16,12 @@ from skprim.datasets import (
     make_word_corpus,
     simulated_grammar,
 )
-from skprim.io._files import naming, read_lines
-from skprim.recognition import Grammar, grid_grammar
+from skprim.io._files import naming
+from skprim.recipes.words._training import check_training, read_grammar
+from skprim.recognition import Grammar
 from skprim.recognition._sparse import split_by_words
+
+_N_TRAIN, _N_TEST = 100, 30  # simulated sentences
 
 
 class Task(NamedTuple):
@@ -35,9 +36,9 @@ def load_task(args: argparse.Namespace) -> Task:
     if args.train is None:
         if args.test or args.noise or args.grammar:
             raise ValueError("--test, --noise and --grammar need TRAIN. Name it before them.")
-        tests = [make_word_corpus(30, snr=snr, random_state=1) for snr in (None, 6, 0, -6)]
-        return Task(simulated_grammar(), make_word_corpus(100, random_state=0), tests, None)
-    grammar = _read_grammar(args.grammar) if args.grammar else grid_grammar()
+        tests = [make_word_corpus(_N_TEST, snr=snr, random_state=1) for snr in (None, 6, 0, -6)]
+        return Task(simulated_grammar(), make_word_corpus(_N_TRAIN, random_state=0), tests, None)
+    grammar = read_grammar(args.grammar)
     options: dict[str, Any] = {"tier": args.tier, "exclude": args.exclude, "n_jobs": args.n_jobs}
     train = load_word_corpus(args.train, **options)
     tests = [
@@ -47,25 +48,12 @@ def load_task(args: argparse.Namespace) -> Task:
         train = train.without(*tests)
     for note in train.notes:
         print(f"{args.train}: {note}", file=sys.stderr)
-    for name, words, n_frames in zip(train.names, train.y, train.X.durations, strict=True):
-        with naming(name):
-            grammar.check_transcript(words, n_frames)
+    check_training(train, grammar)
     if not tests:
         train, tests = _hold_out(train)
     _check_tests(tests, grammar)
     noise = load_noise(args.noise, max_frequency=train.max_frequency) if args.noise else None
     return Task(grammar, train, tests, noise)
-
-
-def _read_grammar(path: Path) -> Grammar:
-    with naming(path):
-        try:
-            return Grammar(**tomllib.loads("\n".join(read_lines(path))))
-        except TypeError as error:
-            raise ValueError(
-                f"It does not describe a grammar ({error}). Give slots, and any of n_states, "
-                "keywords, optional and repeat."
-            ) from error
 
 
 def _hold_out(corpus: WordCorpus) -> tuple[WordCorpus, list[WordCorpus]]:

@@ -8,9 +8,15 @@ from skprim._core.typing import PathLike
 from skprim._utils.checks import one_of
 from skprim.recipes.models._base import Model
 from skprim.recipes.models._clips import ClipModel
+from skprim.recipes.models._denoiser import Denoiser
 from skprim.recipes.models._file import read_model
+from skprim.recipes.models._words import WordModel
 
-_MODELS: tuple[type[Model], ...] = (ClipModel,)
+_MODELS: tuple[type[Model], ...] = (
+    WordModel,
+    Denoiser,
+    ClipModel,
+)
 KINDS = {model.kind: model for model in _MODELS}
 
 

@@ -36,7 +36,7 @@ def baseline_recognizer(grammar: Grammar | None = None) -> Pipeline:
     >>> list(baseline_recognizer().named_steps)
     ['cepstraltransformer', 'gaussianhmmrecognizer']
     """
-    return make_pipeline(CepstralTransformer(), GaussianHMMRecognizer(grammar))
+    return make_pipeline(CepstralTransformer(mask_pauses=True), GaussianHMMRecognizer(grammar))
 
 
 def paper_labeler(labels: str, *, n_jobs: int | None = None) -> Any:

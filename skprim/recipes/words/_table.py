@@ -35,15 +35,16 @@ def predict_variants(
 
     They share their atoms, so each test recording is factorised once.
     """
-    separator, *others = (variant.separator_ for variant in variants.values())
-    if any(other is not separator for other in others):
+    first, *others = variants.values()
+    if any(other.separator_ is not first.separator_ for other in others):
         raise ValueError("The recognisers have different atoms. Make them with with_labeler.")
     predictions: dict[str, list[list[str]]] = {name: [] for name in variants}
     for corpus in tests:
         for chunk in in_chunks(corpus.X):
-            activations = separator.transform(chunk)
+            factors = first._factorize(chunk)
             for name, variant in variants.items():
-                predictions[name] += [p.words for p in variant.decode_activations(activations)]
+                paths = variant._search(chunk, variant._score_factors(factors))
+                predictions[name] += [path.words for path in paths]
     return predictions
 
 

@@ -2,32 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import ClassVar, Self
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames, Seed
 from skprim._utils.checks import NONE, SEED, Rule, Rules, count, instance_of, list_of, real
+from skprim._utils.threads import Threads
 from skprim.decomposition import ClassDictionary
-from skprim.features import CepstralTransformer
-from skprim.features._cepstra import without_gaps
+from skprim.features._cepstra import cepstra, local_log_spectra
 from skprim.recognition._decoding.transcript import Words
 from skprim.recognition._grammar import Grammar
-from skprim.recognition._hybrid.noise import Copy, NoiseMixer
+from skprim.recognition._hybrid.copies import NoisyCopies
+from skprim.recognition._hybrid.scorer import HybridScorer, penalties
 from skprim.recognition._labels.nmd import NMDLabelLearner
+from skprim.recognition._network.network import FrameNetwork
 from skprim.recognition._network.trainer import NetworkTrainer
-from skprim.recognition._recognizer import Recognizer, check_utterances, in_chunks, speech_spans
+from skprim.recognition._recognizer import Recognizer, check_utterances, placed, speech_spans
 from skprim.recognition._separator import Factors, SpeechSeparator
-from skprim.recognition._sparse import align_states, label_scores
+from skprim.recognition._sparse import align_states
 
-_KEYWORD_EMPHASIS = 4
-_LABEL_FLOOR = 1e-3
 _LAGS = range(-12, 13, 2)
-_FLOOR = 0.03  # relative to the mean magnitude; weaker detail does not survive noise
+_SHARE = 0.25  # of a copy's frames that the network learns from; neighbours would add little
+_FEWEST_FRAMES = 300_000  # of speech; a small corpus gives a larger share to reach them
+_KEYWORD_EMPHASIS = 4
+_PAUSE_EMPHASIS = 0.5
+_CHUNK = 32  # utterances whose scores are held at once
 _WEIGHTS = Rule(
     "three non-negative numbers, not all zero",
     lambda value: list_of(real()).allows(value) and len(value) == 3 and any(value),
@@ -53,7 +59,8 @@ class HybridRecognizer(Recognizer):
     One factorisation of an utterance gives speech activations and an estimate of the speech. The
     scores come from label matrices on the activations, a Gaussian HMM on the estimate, and a
     neural network on the mixture. All three train on noisy copies of the training speech, at
-    -10 to 20 dB.
+    -10 to 20 dB. The network also learns pauses and noise alone, so it finds the speech in a
+    recording that has no interval.
 
     Parameters
     ----------
@@ -95,7 +102,8 @@ class HybridRecognizer(Recognizer):
     >>> from skprim.datasets import make_word_corpus, simulated_grammar
     >>> from skprim.recognition import HybridRecognizer
     >>> train, test = make_word_corpus(60, random_state=0), make_word_corpus(2, random_state=1)
-    >>> recognizer = HybridRecognizer(simulated_grammar(), n_copies=5, random_state=0)
+    >>> quick = {"n_copies": 5, "n_factorized_copies": 1, "random_state": 0}
+    >>> recognizer = HybridRecognizer(simulated_grammar(), **quick)
     >>> recognizer.fit(train.X, train.y).predict(test.X) == test.y
     True
     """
@@ -132,88 +140,95 @@ class HybridRecognizer(Recognizer):
 
     def fit(self, X: Frames, y: Sequence[Words]) -> Self:
         """Train on clean utterances and their transcripts, as `SparseRecognizer.fit` takes them."""
-        X, _ = self._start_fit(X, y)
+        return self._fit(X, y, lambda _: None)
+
+    def _fit(self, X: Frames, y: Sequence[Words], report: Callable[[str], None]) -> Self:
+        X, y = self._start_fit(X, y)
         clips = self._check_noise()
-        self.aligner_, alignments = align_states(self.grammar_, X, y)
+        report("Aligning the speech")
+        self.aligner_, states = align_states(self.grammar_, X, y)
         self.stay_ = self.aligner_.stay_
         self.separator_ = quick_separator() if self.separator is None else clone(self.separator)
-        self.separator_.fit(X, alignments)
+        self.separator_.fit(X, states)
         rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
-        mixer = NoiseMixer(speech_spans(X), alignments, clips, rng)
-        self._fit_on_factors(mixer.copies(self.n_factorized_copies, self.separator_.context))
-        self._fit_network(mixer.copies(self.n_copies, 0), self.n_copies * len(X), rng)
+        copies = NoisyCopies(X, states, self.grammar_, clips, self.n_copies, rng)
+        report("Factorising noisy copies")
+        self._fit_on_factors(copies)
+        labels = self.labeler_.components_
+        label_matrices = np.zeros((*labels.shape[:2], self.grammar_.n_states), np.float32)
+        label_matrices[:, :, self.labeler_.classes_] = labels
+        self._scorer = HybridScorer(
+            self.separator_._atoms(),
+            label_matrices,
+            self.hmm_._gaussians,
+            self._fit_network(copies, report),
+            self.separator_.band_levels_,
+            self.stay_,
+            self.aligner_.state_counts_ > 0,
+            tuple(map(float, self.weights)),
+        )
         return self
 
     def _check_noise(self) -> list[np.ndarray]:
         if self.noise is None:
             return []
         try:
-            clips = speech_spans(check_utterances(self, self.noise))
+            return speech_spans(check_utterances(self, self.noise))
         except ValueError as error:
             raise ValueError(f"noise must be a list of spectrograms like X's. {error}") from error
-        if not any(np.any(clip > 0) for clip in clips):
-            raise ValueError("The noise clips are all silent. Pass others, or none.")
-        return clips
 
-    def _fit_on_factors(self, copies: Iterator[Copy]) -> None:
-        self.labeler_ = NMDLabelLearner(
-            self.separator_.dictionary_.lengths_, n_jobs=self.separator_.n_jobs
-        )
+    def _fit_on_factors(self, copies: NoisyCopies) -> None:
+        def keep(factors: Factors) -> tuple[sparse.csr_array, np.ndarray]:
+            estimate = factors.mixture * factors.speech_mask()
+            return sparse.csr_array(factors.speech_activations), cepstra(estimate)
+
+        separator = self.separator_
+        self.labeler_ = NMDLabelLearner(separator.dictionary_.lengths_, n_jobs=separator.n_jobs)
         all_cepstra, all_states = [], []
-        for X, states in copies:
-            activations, cepstra = self._factorize(X)
+        for batch in copies.batches(self.n_factorized_copies):
+            X, states = copies.in_context(batch, separator.context)
+            activations, features = map(list, zip(*separator._map(keep, X), strict=True))
             self.labeler_.partial_fit(activations, states)
-            all_cepstra += cepstra
+            all_cepstra += features
             all_states += states
         self.hmm_ = self.aligner_.with_emissions(all_cepstra, all_states)
 
-    def _fit_network(
-        self, copies: Iterator[Copy], n_utterances: int, rng: np.random.Generator
-    ) -> None:
+    def _fit_network(self, copies: NoisyCopies, report: Callable[[str], None]) -> FrameNetwork:
         is_keyword = np.isin(self.grammar_.state_words, list(self.grammar_.keywords))
+        emphasis = np.append(np.where(is_keyword, _KEYWORD_EMPHASIS, 1), _PAUSE_EMPHASIS)
         layers = [(size, [0] if i else _LAGS) for i, size in enumerate(self.hidden_layer_sizes)]
-        trainer = NetworkTrainer(self.n_features_in_, len(is_keyword), layers, rng)
-        emphasis, done = np.where(is_keyword, _KEYWORD_EMPHASIS, 1), 0.0
-        for X, states in copies:
-            progress = done, done + len(X) / n_utterances
-            trainer.learn(
-                list(map(self._log_spectra, X.sequences)), states, progress, 0.5, emphasis
-            )
-            done = progress[1]
-        self._network = trainer.network()
-
-    def _log_spectra(self, spectrogram: np.ndarray) -> np.ndarray:
-        filled = without_gaps(spectrogram / self.separator_.band_levels_)
-        logs = np.log(filled / (filled.mean() or 1) + _FLOOR)
-        return logs - logs.mean(axis=0)
-
-    def _network_scores(self, spectrogram: np.ndarray) -> np.ndarray:
-        return (
-            self._network.log_posteriors(self._log_spectra(spectrogram)) - self._network.log_prior
-        )
-
-    def _factorize(self, X: Segments) -> tuple[list[np.ndarray], list[np.ndarray]]:
-        """Return each utterance's speech activations, and the cepstra of its speech estimate."""
-
-        def keep(factors: Factors) -> tuple[np.ndarray, np.ndarray]:
-            return factors.speech_activations, factors.mixture * factors.speech_mask()
-
-        activations, estimates = zip(*self.separator_._map(keep, X), strict=True)
-        return list(activations), CepstralTransformer().fit_transform(list(estimates))
+        trainer = NetworkTrainer(self.n_features_in_, len(emphasis), layers, copies.rng)
+        batches = copies.batches(self.n_copies)
+        n_frames = self.n_copies * sum(map(len, copies.states))
+        share = float(np.clip(_FEWEST_FRAMES / n_frames, _SHARE, 1))
+        for i, batch in enumerate(batches):
+            report(f"Training the network, pass {i + 1} of {len(batches)}")
+            mixtures, states = zip(*copies.with_pauses(batch), strict=True)
+            spectra = [local_log_spectra(x / self.separator_.band_levels_) for x in mixtures]
+            progress = i / len(batches), (i + 1) / len(batches)
+            trainer.learn(spectra, states, progress, share, emphasis)
+        return trainer.network()
 
     def score_streams(self, X: Frames) -> Iterator[np.ndarray]:
         """Yield each utterance's three unweighted scores, of shape (3, n_frames, n_states)."""
-        for chunk in in_chunks(check_utterances(self, X)):
-            activations, cepstra = self._factorize(chunk)
-            streams = zip(
-                label_scores(self.labeler_, activations, self.grammar_.n_states, _LABEL_FLOOR),
-                self.hmm_._log_likelihoods(Segments(cepstra)),
-                map(self._network_scores, speech_spans(chunk)),
-                strict=True,
-            )
-            yield from map(np.stack, streams)
+        return self._each(lambda *place: self._scorer.streams(*place)[0], check_utterances(self, X))
 
-    def _log_likelihoods(self, X: Segments) -> Iterator[np.ndarray]:
-        weights, heard = _WEIGHTS.check(self.weights, "weights"), self.aligner_.state_counts_ > 0
-        for streams in self.score_streams(X):
-            yield np.where(heard, np.tensordot(weights, np.where(heard, streams, 0), 1), -np.inf)
+    def _scores(self, X: Segments) -> Iterator[np.ndarray]:
+        scorer = replace(self._scorer, weights=tuple(_WEIGHTS.check(self.weights, "weights")))
+
+        def score(frames: np.ndarray, covered: np.ndarray, start: int, stop: int) -> np.ndarray:
+            if stop - start < len(frames):
+                return scorer.score_speech(frames, covered, start, stop)
+            return np.vstack(list(scorer.score_recording(frames, self.grammar_)))
+
+        return self._each(score, X)
+
+    def _penalties(self) -> dict[str, Any]:
+        return penalties(self.grammar_)
+
+    def _each(self, function: Callable[..., np.ndarray], X: Segments) -> Iterator[np.ndarray]:
+        places = placed(X)
+        for first in range(0, len(X), _CHUNK):
+            with Threads(self.separator_.n_jobs) as threads:
+                results = threads.map(lambda each: function(*each), places[first : first + _CHUNK])
+            yield from results
