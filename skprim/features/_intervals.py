@@ -12,6 +12,7 @@ from skprim._core.batch import Batch, is_one_sequence
 from skprim._core.segments import Segments
 from skprim._kernels.pooling import span_sums
 from skprim._utils.arrays import offsets_of
+from skprim._utils.limits import check_memory
 from skprim._utils.sparse import from_rows, rows_of
 
 _CHUNK_VALUES = 2**20
@@ -38,6 +39,8 @@ def interval_spans(
 
     A frame that two parts share is in both, so no part is empty.
     """
+    what = f"Cutting {len(bounds):,} intervals into {n_parts:,} parts"
+    check_memory(48.0 * len(bounds) * n_parts, what, "Use fewer parts")
     start, stop = bounds[:, :1], bounds[:, 1:]
     reach = np.cumsum([0, *flanks])
     before, after = start - reach[::-1], stop + reach

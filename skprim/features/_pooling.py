@@ -115,8 +115,7 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         frames, n_spans = batch.frames, self.n_parts + 2 * len(self.context)
         n_columns = n_spans * self.n_features_in_
         check_memory(
-            32.0 * (len(bounds) * n_spans + n_columns)
-            + (0 if self.sparse_output else float(frames.dtype.itemsize) * len(bounds) * n_columns),
+            float(frames.dtype.itemsize) * n_columns * (8 if self.sparse_output else len(bounds)),
             f"Pooling {len(bounds):,} intervals into {n_columns:,} columns",
             "Use fewer parts or channels, or sparse_output=True",
         )

@@ -142,11 +142,11 @@ class AIBQuantizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         batch = self._points(X, reset=True)
         usual = max(2 * self.n_clusters, min(1024, len(batch.frames) // _MIN_FRAMES_PER_CELL))
         n_cells = count(self.n_clusters).check(self.n_cells or usual, "n_cells")
-        check_tree_memory(
-            n_cells, self.n_relevance_cells, "Lower n_cells, n_clusters or n_relevance_cells"
-        )
+        remedy = "Lower n_cells, n_clusters, n_parts or n_relevance_cells"
+        check_tree_memory(n_cells, self.n_relevance_cells, remedy)
         random = check_random_state(self.random_state)
         targets = self._targets(batch, y, relevance, random)
+        check_tree_memory(n_cells, targets.max() + 1, remedy)
         known = (targets >= 0) & ~np.isnan(batch.frames).all(axis=1)
         frames = batch.frames if known.all() else batch.frames[known]
         codebook = fit_codebook(frames, n_cells, random)

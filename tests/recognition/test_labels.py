@@ -157,6 +157,8 @@ def test_predictions_and_scores_take_the_form_of_the_labels():
     assert learner.fit(H, ["a", "b"]).predict(H).tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="one per interval"):
         learner.score(X, ["a"])
+    with pytest.raises(ValueError, match="mix strings and numbers"):
+        learner.score(X, [0, 1, 0])
 
 
 def test_parts_tell_classes_apart_by_their_order():
@@ -220,6 +222,8 @@ def test_source_labels_follow_equation_4():
         ({"n_lags": [2, 3]}, "each of the 4 atoms"),
         ({"n_lags": 10**9}, "GiB"),
         ({"beta_loss": "itakura-saito"}, "beta_loss must be"),
+        ({"power": 50}, "power"),
+        ({"n_parts": 10**9}, "GiB"),
         ({"alpha": -1}, "alpha"),
         ({"alpha": np.nan}, "finite"),
         ({"max_iter": 0}, "max_iter"),

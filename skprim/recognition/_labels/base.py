@@ -135,15 +135,15 @@ def _soft_targets(batch: Batch, y: Any) -> FrameTargets:
     except ValueError as error:
         raise ValueError(f"y was read as soft targets, which are not valid: {error}") from error
     weights, codes = soft.frames, np.zeros(batch.offsets[-1], np.int64)
-    aligned = np.array_equal(soft.offsets, batch.offsets)
+    aligned, per_frame = np.array_equal(soft.offsets, batch.offsets), True
     if isinstance(batch.source, Segments):
         intervals = batch.source.frame_intervals()
         codes[intervals < 0] = -1
         if is_one_sequence(y) and len(weights) == len(batch.source):
-            weights, aligned = weights[intervals], True
+            weights, aligned, per_frame = weights[intervals], True, False
     if not aligned:
         raise ValueError(
             "The soft targets do not match X. Give each sequence a row of class weights per "
             "frame or, for Segments, give one row per interval."
         )
-    return FrameTargets(codes, weights.shape[1], weights)
+    return FrameTargets(codes, weights.shape[1], weights, per_frame)

@@ -15,7 +15,7 @@ from skprim._core.sequences import FLOATS
 from skprim._core.typing import Frames, Targets
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.labels import FrameTargets, Products, Statistics, learn_labels, scaled_rows
-from skprim._utils.checks import N_JOBS, Rule, Rules, between, check_beta, count, one_of, real
+from skprim._utils.checks import N_JOBS, Rule, Rules, check_beta, count, one_of, real
 from skprim._utils.threads import Threads
 from skprim.features._intervals import split_classes
 from skprim.features._splits import SplitWatcher
@@ -46,7 +46,8 @@ class NMDLabelLearner(SplitWatcher, LabelMapper):
         Each class gets this many columns, side by side, for equal parts of its intervals (or of
         its runs of frames): with 3, its onset, middle and end.
     power : float, default=1
-        The activations are first raised to this power. Under 1, weak ones count for more.
+        The activations are first raised to this power, from 0.1 to 1. Under 1, weak ones count
+        for more.
     beta_loss : {"frobenius", "kullback-leibler"}, default="frobenius"
         The divergence.
     alpha : float, default=0
@@ -94,7 +95,7 @@ class NMDLabelLearner(SplitWatcher, LabelMapper):
     _rules: ClassVar[Rules] = {
         "n_lags": N_LAGS,
         "n_parts": count(),
-        "power": between(),
+        "power": real(0.1, 1),
         "beta_loss": one_of("frobenius", "kullback-leibler") | Rule("1 or 2", (1, 2).__contains__),
         "alpha": real(),
         "max_iter": count(),
@@ -179,6 +180,7 @@ class NMDLabelLearner(SplitWatcher, LabelMapper):
         classes, targets = check_targets(batch, y, type(self).__name__)
         if targets.soft is not None:
             raise ValueError("Accuracy needs labels. Pass the likeliest class of the soft targets.")
+        _check_one_kind(classes, self.classes_)
         if targets.per_frame:
             known = targets.codes >= 0
             truth = classes[targets.codes[known]]
@@ -259,8 +261,12 @@ class NMDLabelLearner(SplitWatcher, LabelMapper):
         known = [seen] if first else [self.classes_, seen]
         if declared is not None:
             known.append(np.asarray(declared))
-        if len({isinstance(each[0], str) for each in known if len(each)}) > 1:
-            raise ValueError("The labels mix strings and numbers. Use one kind in every batch.")
+        _check_one_kind(*known)
         classes = np.unique(np.concatenate(known))
         targets.codes = np.append(classes.searchsorted(seen), -1)[targets.codes]
         return classes
+
+
+def _check_one_kind(*labels: np.ndarray) -> None:
+    if len({isinstance(each[0], str) for each in labels if len(each)}) > 1:
+        raise ValueError("The labels mix strings and numbers. Use one kind in every call.")
