@@ -47,7 +47,7 @@ def compare(root, train, tests, **reading):
         features = model._features([model._find(x)[1] for x in test.trajectories])
         names = np.array([*model.classes, "none"])
         answers = [
-            [rows[0][2] if (rows := model._recognize(x)) else "none" for x in test.trajectories],
+            [rows[0][2] if rows else "none" for rows in model._recognize_all(test.trajectories)],
             *(names[each.scores(features).argmax(axis=1)] for each in (model.atoms, model.states)),
             pipeline.predict(Segments(test.trajectories)),
         ]

@@ -13,7 +13,7 @@ from importlib import import_module
 from typing import Any, NoReturn
 
 from skprim import __version__
-from skprim.cli._messages import FAULTS, describe, say
+from skprim.cli._messages import describe, say
 
 _COMMANDS = {
     "demo": "write simulated recordings to try the other commands on",
@@ -23,7 +23,7 @@ _COMMANDS = {
     "denoise": "remove the noise from new recordings",
     "phones": "classify phones from movement primitives",
     "words": "recognise words in noise",
-    "factorize": "find the recurring patterns in a recording",
+    "factorize": "find the recurring patterns in recordings",
 }
 
 
@@ -61,7 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         # The reader has gone, as `head` does; without this, Python complains again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (*FAULTS, ImportError) as error:
+    except (ValueError, OSError, ImportError, MemoryError) as error:
         say("error", describe(error))
         return 1
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from skprim.cli._messages import FAULTS, describe, say
+from skprim.cli._messages import describe, say
 
 if TYPE_CHECKING:
     from skprim.recipes.models._base import Annotation
@@ -37,16 +37,18 @@ def add_outputs(parser: argparse.ArgumentParser) -> None:
 
 
 def work_through(
-    takes: list[Take], work: Callable[[Take], _Result]
+    takes: list[Take], work: Callable[[list[Take]], list[_Result]]
 ) -> tuple[dict[str, _Result], dict[str, str]]:
     """Return each recording's result, and the faults of the others, which are told as they come."""
+    from skprim.recipes.models._recordings import attempts
+
     results, faults, reported = {}, {}, time.monotonic()
-    for number, take in enumerate(takes, 1):
-        try:
-            results[take.name] = work(take)
-        except FAULTS as error:
-            faults[take.name] = describe(error)
+    for number, (take, outcome) in enumerate(attempts(takes, work), 1):
+        if isinstance(outcome, Exception):
+            faults[take.name] = describe(outcome)
             say("error", faults[take.name])
+        else:
+            results[take.name] = outcome
         if time.monotonic() > reported + _SECONDS_BETWEEN_REPORTS:
             print(f"{number} of {len(takes)} recordings", file=sys.stderr)
             reported = time.monotonic()
@@ -59,7 +61,7 @@ def work_through(
 
 
 def annotate(
-    args: argparse.Namespace, takes: list[Take], work: Callable[[Take], Annotation]
+    args: argparse.Namespace, takes: list[Take], work: Callable[[list[Take]], list[Annotation]]
 ) -> int:
     """Annotate each recording, write and print the rows, and return the exit status."""
     from skprim.io import write_textgrid
@@ -71,14 +73,14 @@ def annotate(
         inputs = [args.model, *(path for take in takes for path in (take.path, *take.files.paths))]
         check_outputs(args.output, [TABLE, *(f"{t.name}.TextGrid" for t in takes)], inputs)
 
-    def annotate_one(take: Take) -> Annotation:
-        annotation = work(take)
-        if args.output:
+    def annotate_some(batch: list[Take]) -> list[Annotation]:
+        annotations = work(batch)
+        for take, annotation in zip(batch, annotations, strict=True) if args.output else ():
             with result(args.output, f"{take.name}.TextGrid") as path:
                 write_textgrid(path, annotation.tiers, duration=annotation.duration)
-        return annotation
+        return annotations
 
-    done, faults = work_through(takes, annotate_one)
+    done, faults = work_through(takes, annotate_some)
     predictions = {name: annotation.rows for name, annotation in done.items()}
     table = [(name, *row) for name, rows in predictions.items() for row in rows]
     if empty := sum(not rows for rows in predictions.values()):

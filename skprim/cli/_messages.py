@@ -2,8 +2,6 @@
 
 import sys
 
-FAULTS = (ValueError, OSError, MemoryError)
-
 
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.filename:

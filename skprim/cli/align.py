@@ -20,4 +20,4 @@ def run(args: argparse.Namespace) -> int:
     """Align each recording, and return the exit status."""
     model = skprim.load_model(args.model)
     takes, lexicon = model._takes(args.paths, "align"), model._lexicon(args.lexicon)
-    return annotate(args, takes, lambda take: model._aligned(take, lexicon))
+    return annotate(args, takes, lambda batch: [model._aligned(t, lexicon) for t in batch])

@@ -17,6 +17,8 @@ def run(args: argparse.Namespace) -> int:
     """Clean each recording, and return the exit status."""
     model = skprim.load_model(args.model)
     takes = model._takes_to_denoise(args.paths, args.output)
-    done, faults = work_through(takes, lambda take: model._denoised(take, args.output))
+    done, faults = work_through(
+        takes, lambda batch: [model._denoised(take, args.output) for take in batch]
+    )
     print(f"wrote {len(done)} of {len(takes)} recordings to {args.output}", file=sys.stderr)
     return 1 if faults else 0

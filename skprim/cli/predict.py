@@ -23,4 +23,4 @@ def run(args: argparse.Namespace) -> int:
     model = skprim.load_model(args.model)
     takes = model._takes(args.paths, "predict")
     intervals = not args.ignore_intervals
-    return annotate(args, takes, lambda take: model._predicted(take, intervals, args.tier))
+    return annotate(args, takes, lambda batch: model._predicted(batch, intervals, args.tier))

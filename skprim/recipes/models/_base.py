@@ -16,7 +16,7 @@ from skprim.io._files import naming, read_lines, replacing
 from skprim.io._outputs import check_outputs, result
 from skprim.recipes.models._file import write_model
 from skprim.recipes.models._lexicon import read_lexicon
-from skprim.recipes.models._recordings import Paths, Take, find_takes
+from skprim.recipes.models._recordings import Paths, Take, attempts, find_takes, results
 
 _SHORTEST_PAUSE = 0.05  # seconds
 
@@ -94,7 +94,8 @@ class Model:
             Times are in seconds.
         """
         takes = self._takes(paths, "predict")
-        return {take.name: self._predicted(take, intervals, tier).rows for take in takes}
+        done = results(attempts(takes, lambda batch: self._predicted(batch, intervals, tier)))
+        return {name: annotation.rows for name, annotation in done.items()}
 
     def align(
         self, paths: Paths, *, lexicon: PathLike | Mapping[str, Any] | None = None
@@ -141,16 +142,23 @@ class Model:
             raise ValueError(f"A {self.kind!r} model has no phones. Leave the lexicon out.")
         return lexicon if lexicon is None or isinstance(lexicon, Mapping) else read_lexicon(lexicon)
 
-    def _predicted(self, take: Take, intervals: bool, tier: str | int | None) -> Annotation:
-        signal = self.front_end.read(take.path)
-        if intervals and self.kind == "phones" and (label_file := take.files.one("labels")):
-            is_sound = self.front_end.kind != "trajectories"
-            sample_rate = self.front_end.sound(take.path).rate if is_sound else None
-            labels = read_labels(label_file, tier=tier, sample_rate=sample_rate)
-            with naming(label_file):
-                return self._classified(signal, labels)
-        with naming(take.path):
-            return self._timed({self.kind: self._recognize(signal.data)}, signal)
+    def _predicted(
+        self, takes: list[Take], intervals: bool, tier: str | int | None
+    ) -> list[Annotation]:
+        signals = {take.name: self.front_end.read(take.path) for take in takes}
+        done = {}
+        for take in takes if intervals and self.kind == "phones" else ():
+            if label_file := take.files.one("labels"):
+                is_sound = self.front_end.kind != "trajectories"
+                sample_rate = self.front_end.sound(take.path).rate if is_sound else None
+                labels = read_labels(label_file, tier=tier, sample_rate=sample_rate)
+                with naming(label_file):
+                    done[take.name] = self._classified(signals.pop(take.name), labels)
+        with naming(takes[0].path):  # a batch that fails is tried again one by one
+            found = self._recognize_all([signal.data for signal in signals.values()])
+        for (name, signal), spans in zip(signals.items(), found, strict=True):
+            done[name] = self._timed({self.kind: spans}, signal)
+        return [done[take.name] for take in takes]
 
     def _classified(self, signal: Signal, labels: Labels) -> Annotation:
         end = self._end(signal)
@@ -192,6 +200,10 @@ class Model:
 
     def _end(self, signal: Signal) -> float:
         return signal.start + len(signal.data) / self.front_end.rate
+
+    def _recognize_all(self, recordings: list[np.ndarray]) -> list[Spans]:
+        """Return what `_recognize` gives for each. A kind that is quicker so defines only this."""
+        return [self._recognize(frames) for frames in recordings]
 
     def _recognize(self, frames: np.ndarray) -> Spans:
         raise NotImplementedError

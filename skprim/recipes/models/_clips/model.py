@@ -111,29 +111,42 @@ class ClipModel(Model):
         names, lengths = tuple(classes.tolist()), (min(map(len, clips)), max(map(len, clips)))
         return cls(corpus.front_end, names, movements, lengths, normalizer, atoms, states)
 
-    def _recognize(self, frames: np.ndarray) -> Spans:
-        span, clip = self._find(frames)
+    def _recognize_all(self, recordings: list[np.ndarray]) -> list[Spans]:
         least, most = self.lengths[0] / _OUT_OF_RANGE, round(self.lengths[1] * _OUT_OF_RANGE)
-        # Only a steady sound may go on and on; one far longer than any word is a background.
-        is_background = len(clip) > most and self.normalizer.centering > 0.5
-        if span is None or len(clip) < least or is_background:
-            return []
-        best = self._choose(clip[:most])
-        return self._row(span, self.classes[best], frames) if best < len(self.classes) else []
+        spans, clips = {}, []
+        for i, (span, clip) in enumerate(map(self._find, recordings)):
+            # Only a steady sound may go on and on; one far longer than any word is a background.
+            is_background = len(clip) > most and self.normalizer.centering > 0.5
+            if span is not None and len(clip) >= least and not is_background:
+                spans[i] = span
+                clips.append(clip[:most])
+        rows: list[Spans] = [[] for _ in recordings]
+        for (i, span), best in zip(spans.items(), self._choose(clips), strict=True):
+            if best < len(self.classes):
+                rows[i] = self._row(span, self.classes[best], recordings[i])
+        return rows
 
-    def _choose(self, clip: np.ndarray) -> int:
-        """Return the best class, from as few of three stages as settle it."""
-        features = self._features([clip])
+    def _choose(self, clips: list[np.ndarray]) -> list[int]:
+        """Return each clip's best class, from as few of three stages as settle it."""
+        if not clips:
+            return []
+        features = self._features(clips)
         states = self.states.scores(features)
-        if _lead(states[0]) > _SURE_STATES:
-            return int(states.argmax())
-        scores = self.atoms.scores(features) + _STATE_WEIGHT * states
-        if scores[0, -1] > scores[0, :-1].max() + _SURE_NOTHING:
-            return len(self.classes)
-        if _lead(scores[0]) < _SURE_BOTH and (voices := self._features(self._medium.voices(clip))):
-            others = self.atoms.scores(voices) + _STATE_WEIGHT * self.states.scores(voices)
-            scores = np.vstack([scores, others])
-        return int(logsumexp(_SHARPNESS * scores[:, :-1], axis=0).argmax())
+        best, unsure = states.argmax(axis=1), np.flatnonzero(_lead(states) <= _SURE_STATES)
+        if not len(unsure):
+            return best.tolist()
+        scores = self.atoms.scores([features[i] for i in unsure]) + _STATE_WEIGHT * states[unsure]
+        is_nothing = scores[:, -1] > scores[:, :-1].max(axis=1) + _SURE_NOTHING
+        doubtful = np.flatnonzero(~is_nothing & (_lead(scores) < _SURE_BOTH))
+        voices = [voice for i in unsure[doubtful] for voice in self._medium.voices(clips[i])]
+        if features := self._features(voices):
+            others = self.atoms.scores(features) + _STATE_WEIGHT * self.states.scores(features)
+            tried = np.hstack(
+                [scores[doubtful, None], others.reshape(len(doubtful), -1, len(states.T))]
+            )
+            scores[doubtful] = logsumexp(_SHARPNESS * tried, axis=1)
+        best[unsure] = np.where(is_nothing, len(self.classes), scores[:, :-1].argmax(axis=1))
+        return best.tolist()
 
     def _align(
         self, frames: np.ndarray, transcript: str, lexicon: Mapping[str, Any] | None
@@ -166,8 +179,8 @@ class ClipModel(Model):
         return [(span.start * step, min(span.stop * step, len(frames)), label)]
 
 
-def _lead(scores: np.ndarray) -> float:
-    return float(np.diff(np.sort(scores)[-2:])[0])
+def _lead(scores: np.ndarray) -> np.ndarray:
+    return np.diff(np.sort(scores)[:, -2:])[:, 0]
 
 
 def _copies(
