@@ -12,7 +12,7 @@ from skprim._utils.checks import Rule, count, real
 from skprim._utils.limits import check_memory
 from skprim.recognition._decoding.graph import START, Graph, transcript_graph
 from skprim.recognition._decoding.search import Decoding, Scores, count_frames, search
-from skprim.recognition._decoding.transcript import Transcript, Words, as_words  # noqa: F401
+from skprim.recognition._decoding.transcript import Words, as_words
 
 _STATES = Rule("a whole number from 1 to 10,000", lambda v: count().allows(v) and v <= 10_000)
 _BYTES_PER_STATE = 200

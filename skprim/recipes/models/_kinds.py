@@ -10,9 +10,11 @@ from skprim.recipes.models._base import Model
 from skprim.recipes.models._clips import ClipModel
 from skprim.recipes.models._denoiser import Denoiser
 from skprim.recipes.models._file import read_model
+from skprim.recipes.models._phones import PhoneModel
 from skprim.recipes.models._words import WordModel
 
 _MODELS: tuple[type[Model], ...] = (
+    PhoneModel,
     WordModel,
     Denoiser,
     ClipModel,

@@ -114,7 +114,7 @@ def _phone_numbers(phones: Sequence[str]) -> dict[str, int]:
 
 def _number(phone: str, numbers: Mapping[str, int]) -> int | None:
     lower = _folded(phone)
-    spellings = [phone, lower, _REDUCED.get(lower), _STRESS.sub("", lower)]
+    spellings = [phone, lower, _REDUCED.get(lower, lower), _STRESS.sub("", lower)]
     return next((numbers[each] for each in spellings if each in numbers), None)
 
 

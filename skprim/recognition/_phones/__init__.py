@@ -1,0 +1,1 @@
+"""Recognition, classification and alignment of phones, from frames at 100 Hz."""
