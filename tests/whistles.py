@@ -1,5 +1,6 @@
 """A whistled language of four words, as audio files, and small models trained on it."""
 
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -76,6 +77,11 @@ def small_word_model(task, **options):
 
 
 def small_denoiser(task, **options):
-    sizes = {"_N_ATOMS": 30, "_LAYERS": ((48, (-1, 0, 1)),), "_MOST_PASSES": 50}
+    sizes = {
+        "_N_ATOMS": 60,
+        "_LAYERS": ((32, (-1, 0, 1)), (32, (-1, 0, 1))),
+        "_TRAINING_FRAMES": 60_000,
+        "NetworkTrainer": partial(_denoising.NetworkTrainer, learning_rate=0.01, batch_size=128),
+    }
     with mock.patch.multiple(_denoising, **sizes):
         return Denoiser.train(task / "train", **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -25,7 +26,7 @@ _PIECE = 100  # the most frames of speech that are factorised, or trained on, to
 _MARGIN = 40  # the most frames without speech on each side of a training piece
 _AUDIBLE = 0.06  # of a clean recording's peak level
 _LAYERS = ((192, (-1, 0, 1)), (192, (-2, 0, 2)), (192, (-6, 0, 6)))
-_TRAINING_FRAMES, _MOST_PASSES, _BATCH = 2_000_000, 150, 400
+_TRAINING_FRAMES, _BATCH = 2_000_000, 400
 _PRESENCE_WEIGHT, _MOST_WEIGHT = 10, 100  # in the loss, where the mean entry of a mask weighs 1
 _SMOOTHING, _SURE, _LIKELY, _HANGOVER = 7, 0.9, 0.5, 4
 _DOUBT = 6  # a chance to this power is near zero unless the network is sure
@@ -75,8 +76,9 @@ class SpeechMasker:
         # Where the network is nowhere sure, keeping its best guess is safer than deleting all.
         sure = np.clip(0.95 * presence.max(), _LIKELY, _SURE)
         is_speech = ndimage.binary_propagation(presence > sure, mask=presence > _LIKELY)
+        is_speech = ndimage.binary_dilation(is_speech, iterations=_HANGOVER)
         chances[:, :-1] *= np.where(is_speech, 1, presence**_DOUBT)[:, None]
-        return chances[:, :-1], ndimage.binary_dilation(is_speech, iterations=_HANGOVER)
+        return chances[:, :-1], is_speech
 
     def refine(self, frames: np.ndarray, mask: np.ndarray, is_speech: np.ndarray) -> np.ndarray:
         """Improve the mask of `guess` in place, by factorising the speech."""
@@ -116,13 +118,13 @@ def fit_masker(
         tol=1e-2,
     ).fit(speech, [np.zeros(len(each), int) for each in speech])
     levels, n_bands = separator.band_levels_, len(band_widths)
-    size = np.mean([len(frames) for frames, _ in pieces]) * min(len(pieces), _BATCH)
-    n_passes = min(int(_TRAINING_FRAMES / size), _MOST_PASSES)
+    size = np.mean([len(frames) for frames, _ in pieces]) * _BATCH
+    n_passes = math.ceil(_TRAINING_FRAMES / size)
     mixer = NoiseMixer(speech, clips, rng, n_passes * size)
     trainer = NetworkTrainer(n_bands, n_bands + 1, _LAYERS, rng)
     for i in range(n_passes):
         report(f"Training the network, pass {i + 1} of {n_passes}")
-        batch = [pieces[j] for j in rng.permutation(len(pieces))[:_BATCH]]
+        batch = [pieces[j] for j in np.resize(rng.permutation(len(pieces)), _BATCH)]
         mixtures, *rest = zip(
             *(_example(x, at, mixer, band_widths) for x, at in batch), strict=True
         )

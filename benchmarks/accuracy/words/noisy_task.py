@@ -45,9 +45,9 @@ def write_audio(path, audio):
     soundfile.write(path, 0.9 * audio / np.abs(audio).max(), RATE)
 
 
-def write_task(speech, noise, out, limit=None):
+def write_task(speech, noise, out):
     kinds, rng = read_kinds(noise), np.random.RandomState(0)
-    for path in sorted(speech.glob("*.flac"))[:limit]:
+    for path in sorted(speech.glob("*.flac")):
         clean, words, interval = read_sentence(path)
         for snr in SNRS:
             target = out / f"{snr}dB" / f"{path.stem}.wav"
@@ -59,7 +59,6 @@ def parse_folders(description, *names):
     parser = argparse.ArgumentParser(description=description)
     for name in names:
         parser.add_argument(name, type=Path, metavar=name.upper())
-    parser.add_argument("--limit", type=int, help="use only this many sentences")
     return parser.parse_args()
 
 

@@ -76,7 +76,7 @@ class Denoiser(Model):
             return _spectrogram([audio], rate, n_bands, top)
 
         with Threads(n_jobs) as threads:
-            speech = threads.map(lambda path: _read(path, front_end, n_bands), paths)
+            speech = threads.map(lambda path: read_spectrogram(path, front_end, n_bands), paths)
             clips = threads.map(read_clip, audio_files(noise)) if noise else []
         report(f"{len(speech)} recordings of speech, and {len(clips)} of noise")
         edges = band_edges(n_bands, _STRETCH * top).astype(np.float32)
@@ -84,7 +84,7 @@ class Denoiser(Model):
         return cls(front_end, fit_masker(speech, clips, edges, rng, report))
 
     def _denoise(self, source: Path, target: Path) -> None:
-        frames = _read(source, self.front_end, len(self.masker.band_levels))
+        frames = read_spectrogram(source, self.front_end, len(self.masker.band_levels))
         mask, is_speech = self.masker.guess(frames)
         if not is_speech.any():
             warnings.warn(
@@ -116,7 +116,7 @@ def _spectrogram(blocks: Iterable[np.ndarray], rate: int, n_bands: int, top: flo
     return mel_of_blocks(blocks, _STRETCH * rate, n_bands, _STRETCH * top)
 
 
-def _read(path: Path, front_end: FrontEnd, n_bands: int) -> np.ndarray:
+def read_spectrogram(path: Path, front_end: FrontEnd, n_bands: int) -> np.ndarray:
     sound = front_end.sound(path)
     with naming(path):
         if sound.rate < 2 * front_end.max_frequency:
