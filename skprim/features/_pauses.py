@@ -12,6 +12,8 @@ _USUAL_STRAY, _MOST_STRAY = 0.15, 0.5  # of the spectrum of steady noise, as sha
 
 def long_runs(is_quiet: np.ndarray) -> np.ndarray:
     """Keep the runs of quiet frames that are long enough for a pause."""
+    if is_quiet.sum() < _SHORTEST:
+        return np.zeros_like(is_quiet)
     return ndimage.binary_opening(is_quiet, np.ones(_SHORTEST, bool))
 
 

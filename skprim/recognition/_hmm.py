@@ -34,6 +34,12 @@ def _moments(frames: np.ndarray, centre: np.ndarray) -> np.ndarray:
     return np.hstack([np.isfinite(frames), values, values**2])
 
 
+def _centred_moments(X: Segments) -> tuple[np.ndarray, np.ndarray]:
+    frames = np.concatenate(speech_spans(X), dtype=np.float64)
+    centre = observed_mean(frames)
+    return centre, _moments(frames, centre)
+
+
 @dataclass(frozen=True, eq=False)
 class Gaussians:
     """A diagonal Gaussian for each state. Both arrays are (n_states, n_features)."""
@@ -41,13 +47,16 @@ class Gaussians:
     means: np.ndarray
     variances: np.ndarray
 
-    @cached_property
-    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return a centre, and the matrix that takes `_moments` about it to log densities."""
-        centre = self.means.mean(axis=0)
+    def weights(self, centre: np.ndarray) -> np.ndarray:
+        """Return the matrix that takes `_moments` about `centre` to log densities."""
         means, precisions = self.means - centre, 1 / self.variances
         constants = np.log(2 * np.pi * self.variances) + means**2 * precisions
-        return centre, np.hstack([-constants / 2, means * precisions, -precisions / 2]).T
+        return np.hstack([-constants / 2, means * precisions, -precisions / 2]).T
+
+    @cached_property
+    def _centred(self) -> tuple[np.ndarray, np.ndarray]:
+        centre = self.means.mean(axis=0)
+        return centre, self.weights(centre)
 
     def log_densities(self, frames: np.ndarray) -> np.ndarray:
         """Return each state's log density of each frame's observed values."""
@@ -131,18 +140,22 @@ class GaussianHMMRecognizer(Recognizer):
                 stacklevel=2,
             )
         states = np.concatenate(list(map(self._equal_shares, y, X.bounds)))
-        frames, spans = np.concatenate(speech_spans(X), dtype=np.float64), speech_spans(X)
+        centre, moments = _centred_moments(X)
+        spans = np.split(moments, np.cumsum(X.durations)[:-1])
         self.n_iter_, moved = 0, 1.0
         while self.n_iter_ < self.max_iter and moved > _SETTLED:
-            self._estimate(frames, states, visits)
-            previous, states = states, np.concatenate(list(map(self._align_speech, spans, y)))
+            self._estimate(centre, moments, states, visits)
+            weights = self._gaussians.weights(centre)
+            with one_blas_thread():
+                paths = list(map(self._path, (span @ weights for span in spans), y))
+            previous, states = states, np.concatenate(paths)
             self.n_iter_, moved = self.n_iter_ + 1, float(np.mean(states != previous))
-        self._estimate(frames, states, visits)
+        self._estimate(centre, moments, states, visits)
         return self
 
-    def _align_speech(self, span: np.ndarray, words: Words) -> np.ndarray:
+    def _path(self, scores: np.ndarray, words: Words) -> np.ndarray:
         """Return the state of each frame of speech that has no pauses."""
-        return self.grammar_.align(self._score(span), words, stay=self.stay_).states
+        return self.grammar_.align(scores, words, stay=self.stay_).states
 
     def with_emissions(self, X: Frames, states: Sequence[ArrayLike]) -> Self:
         """Return a copy whose Gaussians fit other features, given each speech frame's state."""
@@ -151,7 +164,7 @@ class GaussianHMMRecognizer(Recognizer):
         X = check_utterances(other, X, reset=True)
         if [len(np.atleast_1d(each)) for each in states] != X.durations.tolist():
             raise ValueError("states does not match X. Give each frame of speech one state.")
-        other._fit_gaussians(np.concatenate(speech_spans(X), dtype=float), np.concatenate(states))
+        other._fit_gaussians(*_centred_moments(X), np.concatenate(states))
         return other
 
     def _equal_shares(self, transcript: Words, span: np.ndarray) -> np.ndarray:
@@ -163,19 +176,20 @@ class GaussianHMMRecognizer(Recognizer):
             positions = offsets_of([len(self.grammar_.word_states[word]) for word in transcript])
         return chain[np.interp(np.arange(*span) + 0.5, times, positions).astype(np.intp)]
 
-    def _estimate(self, frames: np.ndarray, states: np.ndarray, visits: np.ndarray) -> None:
-        self._fit_gaussians(frames, states)
+    def _estimate(
+        self, centre: np.ndarray, moments: np.ndarray, states: np.ndarray, visits: np.ndarray
+    ) -> None:
+        self._fit_gaussians(centre, moments, states)
         # The first shares skip states if a word's given time is shorter than its chain.
         self.state_counts_ = np.maximum(self.state_counts_, visits)
         self.stay_ = (self.state_counts_ - visits + 1) / (self.state_counts_ + 2)
 
-    def _fit_gaussians(self, frames: np.ndarray, states: np.ndarray) -> None:
+    def _fit_gaussians(self, centre: np.ndarray, moments: np.ndarray, states: np.ndarray) -> None:
         n_states = self.grammar_.n_states
         members = sparse.csr_array(
             (np.ones(len(states)), (states, np.arange(len(states)))), (n_states, len(states))
         )
-        centre = observed_mean(frames)
-        counts, sums, squares = np.hsplit(members @ _moments(frames, centre), 3)
+        counts, sums, squares = np.hsplit(members @ moments, 3)
         overall = squares.sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
         overall[overall == 0] = 1  # a constant channel scores every state alike
         means = sums / np.maximum(counts, 1)

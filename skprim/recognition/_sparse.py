@@ -41,7 +41,7 @@ def align_states(
     """Train an HMM on the cepstra of spectrograms, and return it with each speech frame's state."""
     cepstra = CepstralTransformer().fit_transform(X)
     aligner = GaussianHMMRecognizer(grammar).fit(cepstra, y)
-    return aligner, list(map(aligner._align_speech, speech_spans(cepstra), y))
+    return aligner, list(map(aligner._path, map(aligner._score, speech_spans(cepstra)), y))
 
 
 def split_by_words(y: Sequence[Words], share: float) -> tuple[np.ndarray, np.ndarray]:

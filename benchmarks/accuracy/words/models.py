@@ -63,21 +63,12 @@ def write_hour(paths, target):
     return target
 
 
-def score_words(data, noisy, out):
-    folders = [noisy / f"{snr}dB" for snr in SNRS]
-    models = {"stored model": train("words", data, out / "words.skprim")}
-    model = skprim.load_model(models["stored model"])
-    models["its network alone"] = out / "network.skprim"
-    replace(model, scorer=replace(model.scorer, weights=(0, 0, 1))).save(out / "network.skprim")
-    results = WordResults([load_word_corpus(folder) for folder in folders], grid_grammar())
-    alone = write_noise_alone(data, out / "alone")
-    for name, path in models.items():
-        found = predict(path, *folders)
-        results.predictions[name] = [found[recording] for recording in results.names]
-        share = np.mean([bool(words) for words in predict(path, alone).values()])
-        print(f"{name}: words in {share:.1%} of {N_NOISES} recordings of noise alone", flush=True)
-    print(results.table(list(models), baseline="stored model"), flush=True)
-    return models["stored model"]
+def score_words(name, model, results, noisy, alone):
+    found = predict(model, *(noisy / condition for condition in results.conditions))
+    results.predictions[name] = [found[recording] for recording in results.names]
+    share = np.mean([bool(words) for words in predict(model, alone).values()])
+    print(results.table([name], baseline="stored model"))
+    print(f"Words in {share:.1%} of {N_NOISES} recordings of noise alone.", flush=True)
 
 
 def si_sdr(estimate, truth):
@@ -117,13 +108,21 @@ def score_denoisers(data, noisy, out):
 def main():
     args = noisy_task.parse_folders(__doc__, "data", "noisy", "out")
     args.out.mkdir(parents=True, exist_ok=True)
-    words, denoiser = score_words(**vars(args)), score_denoisers(**vars(args))
+    tests = (load_word_corpus(args.noisy / f"{snr}dB") for snr in SNRS)
+    results = WordResults(list(tests), grid_grammar())
+    alone = write_noise_alone(args.data, args.out / "alone")
+    words = train("words", args.data, args.out / "words.skprim")
+    score_words("stored model", words, results, args.noisy, alone)
+    denoiser = score_denoisers(**vars(args))
     hour = write_hour(sorted((args.data / "grid-s1" / "dev").glob("*.flac")), args.out / "hour.wav")
     for job, model in {"predict": words, "denoise": denoiser}.items():
         _, seconds, peak = run(job, model, hour, "-o", args.out / job)
         print(
             f"{job}, an hour of sentences: {LONG_SECONDS / seconds:.0f}x real time, {peak:.0f} MB"
         )
+    model, network = skprim.load_model(words), args.out / "network.skprim"
+    replace(model, scorer=replace(model.scorer, weights=(0, 0, 1))).save(network)
+    score_words("its network alone", network, results, args.noisy, alone)
 
 
 if __name__ == "__main__":
