@@ -66,7 +66,7 @@ def retimed(fit: Fit) -> Fit | None:
     if len(speeds) == 1:
         return None
     order, logs = speeds.argsort(), np.sort(np.log(speeds))
-    used = (fit.survey.squares.reshape(n_atoms, -1) / speeds)[:, order]
+    used = fit.survey.squares.reshape(n_atoms, -1)[:, order]
     leans = (used[:, -1] - used[:, 0]) / np.maximum(used.sum(axis=1), 1e-30) * len(speeds)
     leans[: fit.n_fixed] = 0
     k = int(abs(leans).argmax())

@@ -182,13 +182,13 @@ class Search:
         events = self.settle(events, _FINE, [retimed, regathered, recentred])
         if not is_eventful(events.fit):
             return plain
+        if problem.objective.speeds:
+            return events  # among so many copies, only the full penalty keeps the atoms true
         while self._can_go_on(events.fit):
             level = _EVENT_NOISE * np.sqrt(2 * events.fit.survey.loss / problem.counts.sum())
             if level > 0.7 * alpha or level < 1e-2:  # too small a fall, or no noise to speak of
                 break
             alpha, events = level, self.converge(penalised(events, level, events.fit.H), haste=1)
-        if problem.objective.speeds and events.fit.converged:
-            return events  # among so many copies, the plain loss says little about the atoms
         H, _ = encode(problem, events.fit.atoms, self.max_iter, self.tol, events.fit.H.copy())
         unpenalised = Fit(problem, events.fit.atoms, plain.fit.n_fixed, H).survey.loss
         noise_fitted = n_plain / max(problem.counts.sum() - n_plain, 1) * loss
