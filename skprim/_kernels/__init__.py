@@ -8,7 +8,9 @@ from numba import njit
 
 # These flags let sums vectorise, and keep NaN and infinity meaningful.
 _FASTMATH = {"reassoc", "contract", "nsz"}
-_jit: Any = partial(njit, nogil=True, error_model="numpy", fastmath=_FASTMATH)
+_jit: Any = partial(
+    njit, nogil=True, error_model="numpy", fastmath=_FASTMATH, no_cfunc_wrapper=True
+)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -21,4 +23,4 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a helper that is always inlined into the kernels that call it."""
-    return _jit(function, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    return _jit(function, forceinline=True, no_cpython_wrapper=True)

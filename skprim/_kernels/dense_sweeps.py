@@ -11,46 +11,17 @@ from __future__ import annotations
 import numpy as np
 
 from skprim._kernels import inlined, kernel
-from skprim._kernels.blocks import SHIFT, START, STOP
 from skprim._kernels.products import add_product, aligned_empty
 from skprim._kernels.simd import broadcast, exceeds, lanes, load, maximum, splat, sqrt, store
 
-_TILE = 64  # rows transposed at a time, to stay in the cache
-
 
 @kernel
-def to_lanes(values: np.ndarray, run: int, n_rows: int, n_runs: int) -> np.ndarray:
-    """Put `n_rows` rows from the start of each run in lanes, with zeros past the end."""
-    width, flat = values.shape[1], values.ravel()
-    out = aligned_empty(n_rows * width, n_runs, values)
-    for first in range(0, len(out), _TILE):
-        out[first : first + _TILE].fill(0)
-        for lane in range(n_runs):
-            origin = lane * run * width
-            for j in range(first, min(first + _TILE, len(out), len(flat) - origin)):
-                out[np.uintp(j), lane] = flat[np.uintp(origin + j)]
-    return out
-
-
-@kernel
-def from_lanes(values: np.ndarray, out: np.ndarray) -> None:
-    """Undo `to_lanes` for runs that do not overlap."""
-    flat = out.ravel()
-    for first in range(0, len(values), _TILE):
-        for lane in range(values.shape[1]):
-            origin = lane * len(values)
-            for j in range(first, min(first + _TILE, len(values), len(flat) - origin)):
-                flat[np.uintp(origin + j)] = values[np.uintp(j), lane]
-
-
-@kernel
-def owned_in_lanes(pieces: np.ndarray, run: int, gains: np.ndarray) -> np.ndarray:
-    """Mark with 1 the rows that the pieces own, in as many lanes as `gains` has."""
-    owned = np.zeros((run, len(gains)), gains.dtype)
-    for i in range(len(pieces)):
-        for row in range(pieces[i, START] + pieces[i, SHIFT], pieces[i, STOP] + pieces[i, SHIFT]):
-            owned[row % run, row // run] = 1
-    return owned
+def to_lanes(values: np.ndarray, stride: int, out: np.ndarray) -> None:
+    """``out[j, lane] = values[lane * stride + j]``, where there is such a value."""
+    for j in range(len(out)):
+        for lane in range(out.shape[1]):
+            if lane * stride + j < len(values):
+                out[j, lane] = values[np.uintp(lane * stride + j)]
 
 
 @inlined
@@ -77,11 +48,12 @@ def _multiply(atoms: np.ndarray, transpose: bool, B: np.ndarray, out: np.ndarray
 @kernel
 def _solve_rows(
     H: np.ndarray, owned: np.ndarray, descent: np.ndarray, gram: np.ndarray, n_passes: int,
-    share: float, steps: np.ndarray, gains: np.ndarray,
+    steps: np.ndarray, gains: np.ndarray,
 ) -> None:  # fmt: skip
     """Find by how much to lower one row per run, for a quadratic with Hessian `gram`.
 
-    Each coordinate goes this `share` of the way to its optimum.
+    Each coordinate goes the share of the way to its optimum that `owned` gives: 0 for rows of
+    other pieces.
     """
     n_atoms, n_runs = steps.shape
     zero, half = splat(H, 0), splat(H, 0.5)
@@ -90,7 +62,7 @@ def _solve_rows(
         for k in range(n_atoms):
             if gram[k, k] <= 0:
                 continue
-            bend, reach = splat(H, gram[k, k]), splat(H, share / gram[k, k])
+            bend, reach = splat(H, gram[k, k]), splat(H, 1 / gram[k, k])
             n_moved, at = n_atoms if number else k, k * n_atoms
             for m in range(0, n_runs, lanes(H)):
                 j = k * n_runs + m
@@ -102,7 +74,7 @@ def _solve_rows(
                     i = n_moved - 1
                     odd = odd + broadcast(gram, at + i) * load(steps, i * n_runs + m)
                 push, so_far = even + odd, load(steps, j)
-                rise = maximum(push * reach, so_far - load(H, j)) * load(owned, m)
+                rise = maximum(push * reach * load(owned, m), so_far - load(H, j))
                 store(steps, j, so_far - rise)
                 store(gains, m, load(gains, m) + rise * (push - half * bend * rise))
 
@@ -110,7 +82,7 @@ def _solve_rows(
 @kernel
 def sweep_frobenius(
     H: np.ndarray, data: np.ndarray, residual: np.ndarray, owned: np.ndarray, atoms: np.ndarray,
-    gram: np.ndarray, n_lags: int, n_sweeps: int, n_passes: int, share: float, gains: np.ndarray,
+    gram: np.ndarray, n_lags: int, n_sweeps: int, n_passes: int, gains: np.ndarray,
 ) -> None:  # fmt: skip
     """Sweep, and add the least by which each run's loss fell to `gains`."""
     (run, n_runs), n_atoms, n = owned.shape, len(atoms), lanes(H)
@@ -123,7 +95,7 @@ def sweep_frobenius(
             window, x = residual[frames], data[frames]
             descent.fill(0)
             _multiply(atoms, np.bool_(False), window, descent)
-            _solve_rows(h, owned[row], descent, gram, n_passes, share, steps, gains)
+            _solve_rows(h, owned[row], descent, gram, n_passes, steps, gains)
             for j in range(0, steps.size, n):
                 store(h, j, maximum(load(h, j) - load(steps, j), zero))
             if run > 1 or number < n_sweeps - 1:
@@ -193,9 +165,7 @@ def sweep_kl(
                 store(roots, j, one / root)
                 store(descent, j, load(descent, j) / root)
                 store(scaled, j, load(h, j) * root)
-            _solve_rows(
-                scaled, owned[row], descent, gram, np.intp(1), np.float64(1), steps, ignored
-            )
+            _solve_rows(scaled, owned[row], descent, gram, np.intp(1), steps, ignored)
             for j in range(0, steps.size, n):
                 store(steps, j, load(steps, j) * load(roots, j))
             pull.fill(0)

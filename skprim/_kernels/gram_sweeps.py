@@ -15,25 +15,26 @@ from skprim._kernels.products import axpy
 
 @kernel
 def sweep_gram(
-    H: np.ndarray, descent: np.ndarray, gram: np.ndarray, reaches: np.ndarray, penalty: np.ndarray,
-    factors: np.ndarray, pieces: np.ndarray, n_sweeps: int, gains: np.ndarray,
+    H: np.ndarray, descent: np.ndarray, gram: np.ndarray, reaches: np.ndarray, shares: np.ndarray,
+    penalty: np.ndarray, factors: np.ndarray, pieces: np.ndarray, n_sweeps: int, gains: np.ndarray,
 ) -> None:  # fmt: skip
     """Sweep each piece, and write the least by which its objective fell to `gains`.
 
     `descent` has ``n_lags - 1`` more rows than `H` at either end. `reaches` is the step per unit
-    of gradient. The L1 weight of an entry is ``factors[piece] * penalty[atom]``.
+    of gradient, of which each piece takes its share. The L1 weight of an entry is
+    ``factors[piece] * penalty[atom]``.
     """
     n_atoms, size, real = H.shape[1], gram.shape[1], H.dtype.type
     margin = (len(descent) - len(H)) // 2
     for i in range(len(pieces)):
         first, last = pieces[i, START] + pieces[i, SHIFT], pieces[i, STOP] + pieces[i, SHIFT]
-        factor, gain = real(factors[i]), real(0)
+        factor, share, gain = real(factors[i]), real(shares[i]), real(0)
         for _ in range(n_sweeps):
             for row in range(first, last):
                 for k in range(n_atoms):
                     h = H[np.uintp(row), k]
                     push = descent[np.uintp(row + margin), k] - factor * penalty[k]
-                    step = push * reaches[k]
+                    step = push * (share * reaches[k])
                     step = step if step > -h else -h
                     if step != 0:
                         H[np.uintp(row), k] = h + step

@@ -23,10 +23,9 @@ def scale_columns(H: np.ndarray, scales: np.ndarray, backup: np.ndarray) -> None
 
 
 @kernel
-def column_moments(H: np.ndarray) -> np.ndarray:
-    """Each column's sum and sum of squares."""
+def column_moments(H: np.ndarray, moments: np.ndarray) -> None:
+    """Write each column's sum and sum of squares."""
     width = H.shape[1]
-    moments = np.empty((2, width), H.dtype)
     for p in range(0, width, lanes(H)):
         sums = squares = splat(H, 0)
         for at in range(p, H.size, width):
@@ -34,7 +33,6 @@ def column_moments(H: np.ndarray) -> np.ndarray:
             sums, squares = sums + values, squares + values * values
         store_first(moments, p, sums, width - p)
         store_first(moments, width + p, squares, width - p)
-    return moments
 
 
 @kernel
@@ -73,7 +71,7 @@ def multiply_rows(
 @kernel
 def descend_atoms(
     atoms: np.ndarray, descent: np.ndarray, table: np.ndarray, ridge: np.ndarray,
-    n_lags: int, n_fixed: int, n_passes: int,
+    bends: np.ndarray, n_lags: int, n_fixed: int, n_passes: int,
 ) -> None:  # fmt: skip
     """Coordinate descent on the atoms, one independent problem per channel.
 
@@ -81,10 +79,6 @@ def descend_atoms(
     ``lag * n_atoms + atom``. The Hessian's row for one of those is a run of ``table[atom]``.
     """
     n_atoms, size = len(table), descent.shape[1]
-    bends = ridge.copy()
-    for k in range(n_atoms):
-        bends[k] += table[k, (n_lags - 1) * n_atoms + k]
-    bends += 1e-6 * bends.mean()  # or an atom that is hardly used could grow without bound
     for f in range(len(atoms)):
         for _ in range(n_passes):
             for k in range(n_fixed, n_atoms):
@@ -93,7 +87,8 @@ def descend_atoms(
                     continue
                 for t in range(n_lags):
                     j = t * n_atoms + k
-                    step = max((descent[f, j] - ridge[k] * atoms[f, j]) / bend, -atoms[f, j])
+                    step = (descent[f, j] - ridge[k] * atoms[f, j]) / bend
+                    step = step if step > -atoms[f, j] else -atoms[f, j]
                     if step != 0:
                         atoms[f, j] += step
                         run = k * table.shape[1] + (n_lags - 1 - t) * n_atoms

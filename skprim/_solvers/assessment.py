@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from skprim._kernels.losses import subtract_from
 from skprim._solvers import losses
-from skprim._solvers.blocks import Block, buffer_like
-from skprim._solvers.convolution import SPARSE, add_window_sums, density
+from skprim._solvers.blocks import buffer_like
 from skprim._solvers.problem import Problem
+from skprim._solvers.survey import Local, Sums, Survey, take_survey
 
 
 class Assessment(NamedTuple):
@@ -21,32 +22,54 @@ class Assessment(NamedTuple):
     shares: np.ndarray  # each atom's part in that, summing to 1 unless no atom is used
 
 
-def assess(problem: Problem, atoms: np.ndarray, H: Any) -> Assessment:
-    """An atom's share is the covariance of its part of the model with the data, where positive."""
-    convolution, beta, dtype = problem.convolution(atoms), problem.objective.beta, atoms.dtype
-    if problem.doubts is None:
-        means = problem.lengths @ problem.channel_means / len(problem.X)
-    else:
-        seen = problem.doubts == 0
-        means = problem.X.sum(axis=0, dtype=float, where=seen) / np.maximum(seen.sum(axis=0), 1)
-        means *= problem.gains[0]
+class Tally(Sums):
+    """The sums of a last survey: the first is of the data less the channels' means."""
 
-    def measure(block: Block) -> tuple[np.ndarray, np.ndarray]:
-        rows, data = block.rows_to_read(H), problem.data(block)
+    def __init__(self, problem: Problem) -> None:
+        if problem.doubts is None:
+            means = problem.lengths @ problem.channel_means / len(problem.X)
+        else:
+            seen = problem.doubts == 0
+            means = problem.X.sum(axis=0, dtype=float, where=seen) / np.maximum(seen.sum(axis=0), 1)
+            means *= problem.gains[0]
+        self._problem, self._means = problem, means.astype(problem.X.dtype)
+        self._totals: list[list[float]] = []
+
+    def add(
+        self, problem: Problem, local: Local, first: np.ndarray, second: np.ndarray
+    ) -> np.ndarray:
+        (block, data, model, _), objective = local, problem.objective
         if problem.doubts is not None:
             data[block.frames(problem.doubts, np.ones(len(problem.gains))) > 0] = np.nan
-        model, centred = convolution.synthesize(rows, density(rows) < SPARSE), buffer_like(data)
-        centred[:] = means.astype(dtype)
-        deviations = subtract_from(data, centred)
-        errors = subtract_from(data, model if beta == 2 else model.copy())
-        frame_losses = errors if beta == 2 else losses.frame_losses(data, model, beta)
-        sums = np.zeros_like(convolution.flat)
-        add_window_sums(rows[block.owned], centred[block.owned.start :], block.n_lags, sums)
-        totals = [block.sum_frames(each).sum() for each in (frame_losses, errors, deviations)]
-        return np.array(totals), np.einsum("kp,kp->k", sums, convolution.flat, dtype=float)
+        centred = buffer_like(data)
+        if objective.beta == 2:
+            minimised = reported = errors = subtract_from(data, model)
+        else:
+            centred[:] = model
+            errors = subtract_from(data, centred)
+            pure = (
+                losses.frame_losses(data, model.copy(), objective.beta) if objective.guard else None
+            )
+            minimised = super().add(problem, local, first, second)
+            reported = minimised if pure is None else pure
+        centred[:] = self._means
+        found = reported, errors, subtract_from(data, centred)
+        self._totals.append([block.sum_frames(each).sum() for each in found])
+        local.add_window_sums(centred, first)
+        return minimised
 
-    totals, covariances = zip(*problem.threads.map(measure, problem.layout.blocks), strict=True)
-    (loss, error, deviation), covariance = sum(totals), problem.stretch.fold(sum(covariances))
-    shares = np.maximum(covariance, 0) if np.max(covariance) > 0 else abs(covariance)
-    varies = deviation > 100 * np.finfo(dtype).eps ** 2 * problem.energies.sum()
-    return Assessment(loss, 1 - error / deviation if varies else 0.0, shares / (shares.sum() or 1))
+    def result(self, atoms: np.ndarray, survey: Survey) -> Assessment:
+        """An atom's share is the covariance of its part of the model with the data, if positive."""
+        # Exact sums, since threads finish in any order.
+        loss, error, deviation = map(math.fsum, zip(*self._totals, strict=True))
+        covariance = np.einsum("ktf,ktf->k", survey.first, atoms).astype(float)
+        shares = np.maximum(covariance, 0) if covariance.max() > 0 else abs(covariance)
+        varies = deviation > 100 * np.finfo(atoms.dtype).eps ** 2 * self._problem.energies.sum()
+        return Assessment(
+            loss, 1 - error / deviation if varies else 0, shares / (shares.sum() or 1)
+        )
+
+
+def assess(problem: Problem, atoms: np.ndarray, H: Any) -> Assessment:
+    tally = Tally(problem)
+    return tally.result(atoms, take_survey(problem, atoms, H, tally))

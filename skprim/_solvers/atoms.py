@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from skprim._kernels.simd import aligned_zeros
-from skprim._kernels.updates import column_moments, descend_atoms
+from skprim._kernels.updates import descend_atoms
 from skprim._solvers import losses
 from skprim._solvers.blocks import frame_buffer
 from skprim._solvers.problem import Problem
@@ -70,13 +70,17 @@ class GramStep(Descent):
         descent = aligned_zeros(n_features, size, atoms.dtype)
         descent[:, :size] = first.T.reshape(n_features, size)
         values = atoms.T.reshape(n_features, size).copy()
+        bends = ridge + table[:, (n_lags - 1) * n_atoms :].diagonal()
+        bends += 1e-6 * bends.mean()  # or an atom that is hardly used could grow without bound
         # As many passes as cost about one pass over the data.
         n_passes = int(np.clip(len(problem.X) // (2 * size), 2, 20))
         chunk = max(1, 2**24 // (n_passes * size**2))
 
         def descend(first: int) -> None:
             rows = slice(first, first + chunk)
-            descend_atoms(values[rows], descent[rows], table, ridge, n_lags, n_fixed, n_passes)
+            descend_atoms(
+                values[rows], descent[rows], table, ridge, bends, n_lags, n_fixed, n_passes
+            )
 
         problem.threads.map(descend, range(0, n_features, chunk))
         return np.ascontiguousarray(values.reshape(atoms.T.shape).T)
@@ -107,7 +111,7 @@ class MultiplicativeStep(Sums):
         if positive.shape == negative.shape:
             local.add_window_sums(positive, second)
         elif positive.all():
-            second += column_moments(local.H[local.block.owned])[0][:, None]
+            second += local.moments()[0][:, None]
         else:
             by_lag = aligned_zeros(n_atoms, n_lags, second.dtype)
             local.add_window_sums(positive, by_lag)

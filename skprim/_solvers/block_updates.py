@@ -10,15 +10,13 @@ import numpy as np
 from skprim._kernels import dense_sweeps, sweeps
 from skprim._kernels.blocks import LOW, SHIFT
 from skprim._kernels.gram_sweeps import sweep_gram
-from skprim._kernels.simd import VECTOR_BYTES
+from skprim._kernels.simd import VECTOR_BYTES, aligned_zeros
 from skprim._kernels.updates import multiply_rows
 from skprim._solvers import gaps, losses, penalties
 from skprim._solvers.blocks import Block, frame_buffer
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
-# Overlapping atoms share a residual, which full steps from left to right would give to the first.
-_STEP_SHARE = 0.7
 _NEW_PER_ROW = 8  # zeros let into the working set in one round
 
 
@@ -56,7 +54,9 @@ def descend(
 ) -> np.ndarray:
     """A few sweeps of coordinate descent; fewer in a fit, where the atoms are about to change."""
     beta, is_rough = problem.objective.beta, is_fit or is_rough
-    n_sweeps, share = (2, _STEP_SHARE if problem.is_dense else 1.0) if is_rough else (4, 1.0)
+    n_sweeps, shares = 2 if is_rough else 4, np.ones(len(block.pieces))
+    if is_rough and problem.is_dense and beta == 2 and block.n_lags > 1:
+        shares = problem.step_shares[block.sequences]
     data, local = problem.data(block), block.rows(H)
     state = convolution.synthesize(local, sparse=not problem.is_dense)
     data = gaps.filled(problem, block, data, state)
@@ -68,20 +68,27 @@ def descend(
         pull, frame_losses = losses.pull_and_losses(data, state, beta)
         objectives = _objectives(problem, block, frame_losses, local)
     if in_lanes:
-        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps, share)
+        gains = _sweep_all(problem, convolution, block, local, data, state, n_sweeps, shares)
     else:
         descent = convolution.correlate(pull)
         extra = _overlap_penalty(problem, convolution, block, data, norms)
         if extra.size:
             descent -= extra
         if problem.method.activations == "gram":
-            gains = _sweep_gram(problem, convolution, block, local, descent, n_sweeps, share)
+            gains = _sweep_gram(problem, convolution, block, local, descent, n_sweeps, shares)
         else:
             gains = _sweep_some(
                 problem, convolution, block, local, data, state, descent, extra, n_sweeps
             )
     block.write_rows(local, H)
     return np.stack([objectives, gains], axis=1)
+
+
+def _to_lanes(values: np.ndarray, run: int, n_rows: int, n_runs: int) -> np.ndarray:
+    """Put `n_rows` rows from the start of each run in lanes, with zeros past the end."""
+    out = aligned_zeros(n_rows * values.shape[1], n_runs, values.dtype)
+    dense_sweeps.to_lanes(values.reshape(-1), run * values.shape[1], out)
+    return out
 
 
 def _sweep_all(
@@ -92,13 +99,13 @@ def _sweep_all(
     data: np.ndarray,
     state: np.ndarray,
     n_sweeps: int,
-    share: float,
+    shares: np.ndarray,
 ) -> np.ndarray:
     run, n_lags, lanes = problem.layout.run, block.n_lags, VECTOR_BYTES // H.itemsize
     n_runs = -(-len(H) // (run * lanes)) * lanes
-    gains, rows = np.zeros(n_runs, H.dtype), dense_sweeps.to_lanes(H, run, run, n_runs)
-    data, state = (dense_sweeps.to_lanes(a, run, run + n_lags - 1, n_runs) for a in (data, state))
-    owned = dense_sweeps.owned_in_lanes(block.pieces, run, gains)
+    gains, rows = np.zeros(n_runs, H.dtype), _to_lanes(H, run, run, n_runs)
+    data, state = (_to_lanes(a, run, run + n_lags - 1, n_runs) for a in (data, state))
+    owned = _to_lanes(block.spread(shares.astype(H.dtype))[:, None], run, run, n_runs)
     gram = convolution.gram
     if problem.objective.beta == 1:
         norms = np.sqrt(np.maximum(gram.diagonal(), 1e-30))
@@ -107,10 +114,10 @@ def _sweep_all(
     if problem.objective.beta == 1:
         dense_sweeps.sweep_kl(*shared, n_sweeps, losses.model_floor(H.dtype), gains)
     elif n_lags > 1:
-        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, share, gains)
+        dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, gains)
     else:  # rows do not interact, so the Gram matrix is all that further passes need
-        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, 1.0, gains)
-    dense_sweeps.from_lanes(rows, H)
+        dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
+    H[:] = rows.T.reshape(-1, H.shape[1])[: len(H)]
     return np.add.reduceat(
         gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float
     )
@@ -123,15 +130,15 @@ def _sweep_gram(
     H: np.ndarray,
     descent: np.ndarray,
     n_sweeps: int,
-    share: float,
+    shares: np.ndarray,
 ) -> np.ndarray:
     margin, squares = block.n_lags - 1, convolution.squared_norms
     padded = frame_buffer(len(H) + 2 * margin, H.shape[1], H.dtype)
     padded[margin : margin + len(H)] = descent
     gains, factors = np.empty(len(block.pieces)), problem.alpha_factors[block.sequences]
-    reaches = share / np.maximum(squares, 1e-12)
+    reaches = 1 / np.maximum(squares, 1e-12)
     sweep_gram(
-        H, padded, convolution.lagged_gram, reaches, problem.alpha, factors, block.pieces,
+        H, padded, convolution.lagged_gram, reaches, shares, problem.alpha, factors, block.pieces,
         n_sweeps, gains,
     )  # fmt: skip
     return gains

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from skprim._kernels import blocks as kernels
-from skprim._kernels.blocks import END, HIGH, LOW, SEQUENCE, SHIFT, START, STOP
+from skprim._kernels.blocks import BEGIN, END, HIGH, LOW, SEQUENCE, SHIFT, START, STOP
 from skprim._kernels.simd import VECTOR_BYTES
 
 _BLOCK_VALUES = 2**17
@@ -60,19 +60,27 @@ class Block:
         self.pieces, self.n_lags, self.lag = pieces, n_lags, lag
         self.sequences = pieces[:, SEQUENCE]
         self.n_rows = int(pieces[-1, HIGH] + pieces[-1, SHIFT])
-        self.n_frames = self.n_rows + n_lags - 1
+        self.n_frames, self._ones = self.n_rows + n_lags - 1, np.ones(len(pieces))
+        self._rows_plan = pieces.take([LOW, HIGH, SHIFT], axis=1)
+        self._frames_plan = self._rows_plan + np.array([-lag, n_lags - 1 - lag, lag])
+        self._frames_plan[:, :2].clip(
+            pieces[:, [BEGIN]], pieces[:, [END]], self._frames_plan[:, :2]
+        )
+        self._owned_plan = pieces.take([START, STOP, SHIFT], axis=1)
+        self._owned_plan += self._rows_plan[:, 2:] * [1, 1, -2]
+        self._owned_ends = self._owned_plan[:, :2].ravel()
 
     def frames(self, X: np.ndarray, gains: np.ndarray, outside: float = np.nan) -> np.ndarray:
         """Return the local frames of `X`, with `outside` between the sequences."""
         local = frame_buffer(self.n_frames, X.shape[1], X.dtype, outside)
-        kernels.gather_frames(X, self.pieces, gains, self.n_lags, self.lag, local)
+        kernels.copy_rows(X, self._frames_plan, gains[self.sequences], local)
         return local
 
     def rows(self, H: Any) -> np.ndarray:
         """Return the local activations, followed by enough zeros to give each row a window."""
         if sparse.issparse(H):
             local = frame_buffer(self.n_frames, H.shape[1], H.dtype)
-            for low, high, shift in self.pieces[:, [LOW, HIGH, SHIFT]]:
+            for low, high, shift in self._rows_plan:
                 H[low:high].toarray(out=local[low + shift : high + shift])
             return local[: self.n_rows]
         if len(self.pieces) > 1:
@@ -80,7 +88,7 @@ class Block:
         else:
             local = _with_room(self.n_frames, H.shape[1], H.dtype)
             local[self.n_rows :] = 0
-        kernels.gather_rows(H, self.pieces, local)
+        kernels.copy_rows(read_only(H), self._rows_plan, self._ones, local)
         return local[: self.n_rows]
 
     def rows_to_read(self, H: Any) -> np.ndarray:
@@ -95,6 +103,12 @@ class Block:
         first, last = self.pieces[0], self.pieces[-1]
         return slice(int(first[START] + first[SHIFT]), int(last[STOP] + last[SHIFT]))
 
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Give each local row the value of the piece that owns it, or 0."""
+        runs = np.zeros(2 * len(values) + 1, values.dtype)
+        runs[1::2] = values
+        return runs.repeat(np.diff(np.concatenate([[0], self._owned_ends, [self.n_rows]])))
+
     @property
     def is_cut(self) -> bool:
         """Whether the block is one piece of a longer sequence."""
@@ -106,18 +120,19 @@ class Block:
         return H[low:start].copy(), H[stop:high].copy()
 
     def write_rows(self, local: np.ndarray, H: np.ndarray) -> None:
-        kernels.scatter_rows(local, self.pieces, 0, H)
+        kernels.copy_rows(read_only(local), self._owned_plan, self._ones, H)
 
     def write_frames(self, local: np.ndarray, X: np.ndarray) -> None:
-        kernels.scatter_rows(local, self.pieces, self.lag, X)
+        plan = self._owned_plan + self.lag * np.array([1, 1, -1])
+        kernels.copy_rows(read_only(local), plan, self._ones, X)
 
     def sum_rows(self, values: np.ndarray) -> np.ndarray:
         """Sum one value per local row, for each piece."""
-        return kernels.sum_owned(values, self.pieces, 0)
+        return np.add.reduceat(np.append(values, 0), self._owned_ends, dtype=float)[::2]
 
     def sum_frames(self, values: np.ndarray) -> np.ndarray:
         """Sum one value per local frame, for each piece."""
-        return kernels.sum_owned(values, self.pieces, self.lag)
+        return self.sum_rows(values[self.lag :])
 
     def piece_of_frames(self) -> np.ndarray:
         """Return the piece that each local row or frame belongs to, or follows."""

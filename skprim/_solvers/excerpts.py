@@ -7,26 +7,34 @@ import numpy as np
 from skprim._solvers.problem import Objective, Problem
 from skprim._utils.arrays import concatenated_ranges, offsets_of
 
-_N_STRETCHES = 24
-_LEAST_ATOMS = 6  # lengths of an atom in a stretch, or its edges would dominate it
+_LEAST_ATOMS = 4  # lengths of an atom in a stretch, or its edges would dominate it
 
 
-def excerpt(problem: Problem, n_frames: int, objective: Objective | None = None) -> Problem:
+def excerpt(
+    problem: Problem,
+    n_frames: int,
+    objective: Objective | None = None,
+    n_stretches: int = 48,
+    by_energy: float = 0.25,
+) -> Problem:
     """Return the problem on about `n_frames`, in stretches from all over; or on all, if few more.
 
-    Half are spread evenly over the frames and half over their energy, so rare events are met.
+    A share of the stretches is spread over the energy and not the frames, to meet rare events.
     """
     objective = objective or problem.objective
     if len(problem.X) < 1.5 * n_frames:
         return problem if objective is problem.objective else problem.variant(objective=objective)
-    length = max(n_frames // _N_STRETCHES, _LEAST_ATOMS * problem.shape[1])
+    length = max(n_frames // n_stretches, _LEAST_ATOMS * problem.shape[1])
     counts = np.maximum(problem.lengths // length, 1)
     sequence = np.repeat(np.arange(len(counts)), counts)
     index = concatenated_ranges(np.zeros_like(counts), counts)
     starts = problem.offsets[sequence] + problem.lengths[sequence] * index // counts[sequence]
     cuts = np.append(starts, len(problem.X))
-    lengths, energies = np.diff(cuts), problem.moments(cuts)[1]
-    weights = np.cumsum(lengths / lengths.sum() + energies / (energies.sum() or 1))
+    lengths = np.diff(cuts)
+    energies = problem.moments(cuts)[1] if by_energy else lengths
+    weights = np.cumsum(
+        (1 - by_energy) * lengths / lengths.sum() + by_energy * energies / (energies.sum() or 1)
+    )
     n_draws = max(2, round(n_frames / lengths.mean()))
     chosen = np.unique(np.searchsorted(weights, (np.arange(n_draws) + 0.5) / n_draws * weights[-1]))
     rows, offsets = (
@@ -46,4 +54,4 @@ def rehearsal(problem: Problem) -> Problem | None:
     # With atoms to spare, the first iteration fits well as it is.
     if problem.objective.multiplicative or n_atoms > 2 * n_features or len(problem.X) < 8 * least:
         return None
-    return excerpt(problem, min(len(problem.X) // 8, 4 * least))
+    return excerpt(problem, min(len(problem.X) // 8, 4 * least), n_stretches=16, by_energy=0)

@@ -9,10 +9,11 @@ import numpy as np
 
 from skprim._kernels.updates import scale_columns
 from skprim._solvers.activations import initial_activations, update_activations
+from skprim._solvers.assessment import Assessment, Tally
 from skprim._solvers.atoms import STEPS
 from skprim._solvers.problem import Problem
 from skprim._solvers.starts import atom_norms, atoms_at
-from skprim._solvers.survey import Sums, take_survey
+from skprim._solvers.survey import take_survey
 
 
 class Fit:
@@ -23,6 +24,7 @@ class Fit:
     """
 
     atoms_carry_scale = False
+    assessment: Assessment | None = None  # after the last iteration
 
     def __init__(
         self, problem: Problem, atoms: np.ndarray, n_fixed: int = 0, H: np.ndarray | None = None
@@ -35,7 +37,7 @@ class Fit:
         objective = problem.objective
         # The cross-orthogonality penalty changes as it goes, so it cannot tell an overshoot.
         self._is_accelerated = not (objective.multiplicative or objective.orthogonality)
-        self._momentum = 0.7
+        self._momentum = 0.6
         self._last_atoms: np.ndarray | None = None
         self._last_H = np.empty_like(self.H) if self._is_accelerated else self.H
         if H is None and not objective.multiplicative:
@@ -52,8 +54,11 @@ class Fit:
 
     def measure(self, is_last: bool = False) -> None:
         """Bring the objective up to date, and the statistics if another step is to come."""
-        sums = Sums() if is_last else self.method
-        self.survey = take_survey(self.problem, self.atoms, self.H, sums, self.norms)
+        tally = Tally(self.problem) if is_last else None
+        self.survey = take_survey(
+            self.problem, self.atoms, self.H, tally or self.method, self.norms
+        )
+        self.assessment = tally and tally.result(self.atoms, self.survey)
         self.objective = self.survey.objective
         if self.problem.objective.orthogonality:
             self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)

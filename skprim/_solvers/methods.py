@@ -36,8 +36,8 @@ def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -
         objective.beta == 2 or n_lags * n_features <= min(_LANE_WINDOW, 64 * n_atoms)
     )
     fits_lanes &= objective.is_plain
-    # Against lanes the atoms must be few: the crossover was at 5 of 9 channels, and 16 of 40.
-    most = n_features / 3 + 2 if fits_lanes else n_features
+    # Against lanes the atoms must be few: the crossover was at 4 of 9 channels, and 16 of 40.
+    most = n_features / 3 + 1 if fits_lanes else n_features
     if objective.beta == 2 and not np.any(objective.smoothness) and n_atoms <= most:
         return Method("gram", atoms)
     if fits_lanes:

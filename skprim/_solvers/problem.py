@@ -115,6 +115,15 @@ class Problem:
         return np.maximum(squares - np.mean(self.channel_means**2, axis=1), 1e-4 * squares + 1e-30)
 
     @cached_property
+    def step_shares(self) -> np.ndarray:
+        """How far a sweep should go towards each coordinate's optimum, for each sequence.
+
+        Atoms overlap most where the data ride on an offset. Full steps from left to right then
+        give to the first what all should share.
+        """
+        return np.minimum(0.65 + 0.7 * self.variances * self.counts / (self.energies + 1e-30), 1)
+
+    @cached_property
     def negligible(self) -> np.ndarray:
         """Each sequence's loss at which a fit is as good as exact: 1% of a constant model's."""
         variation = self.energies - self.counts * self.means**2

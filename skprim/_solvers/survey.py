@@ -25,6 +25,12 @@ class Local(NamedTuple):
     model: np.ndarray
     H: np.ndarray
 
+    def moments(self) -> np.ndarray:
+        """Return the sum and the sum of squares of each column that the block owns."""
+        found = np.empty((2, self.H.shape[1]), self.H.dtype)
+        column_moments(self.H[self.block.owned], found)
+        return found
+
     def add_window_sums(self, frames: np.ndarray, sums: np.ndarray) -> None:
         """Add up the windows of `frames`, weighted by the activations that the block owns."""
         owned = self.block.owned
@@ -87,7 +93,7 @@ def take_survey(
             frame_losses = sums.add(problem, local, first, second)
             loss += block.sum_frames(frame_losses).sum()
             worst.append(block.worst_frame(frame_losses))
-            moments[:2] += column_moments(local.H[block.owned])
+            moments[:2] += local.moments()
             if problem.is_smooth:
                 moments[2] += penalties.squared_steps(block, local.H)[block.owned].sum(axis=0)
             if norms is not None:

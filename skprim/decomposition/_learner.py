@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
 
 from skprim._core.batch import Batch
 from skprim._core.typing import Atoms, Frames, Seed, Targets
@@ -19,6 +18,7 @@ from skprim._solvers.search import Search, auto_starts
 from skprim._solvers.starts import sample_atoms
 from skprim._solvers.stream import absorb
 from skprim._utils.checks import FLAG, NONE, SEED, Rule, Rules, count, one_of
+from skprim._utils.seeds import generator
 from skprim._utils.threads import Threads
 from skprim.decomposition._base import Factorizer, check_atoms, check_size
 from skprim.decomposition._progress import Progress
@@ -148,11 +148,6 @@ class Learner(_CodesOnce, Factorizer):
     def _may_prefer_events(self, problem: Problem) -> bool:
         return False
 
-    def _generator(self) -> np.random.Generator:
-        if self.random_state is None:
-            return np.random.default_rng()  # leaves numpy's global state alone
-        return np.random.default_rng(check_random_state(self.random_state).randint(2**31 - 1))
-
     def _fit(
         self, batch: Batch, y: Any, n_atoms: int, extra: Any, n_fixed: int = 0, is_free: bool = True
     ) -> Self:
@@ -162,7 +157,7 @@ class Learner(_CodesOnce, Factorizer):
         """
         is_warm = self.warm_start and hasattr(self, "components_")
         given = self.components_ if is_warm else self._initial_atoms()
-        is_free, rng = is_free and given is None, self._generator()
+        is_free, rng = is_free and given is None, generator(self.random_state)
 
         def start(problem: Problem, number: np.ndarray | int) -> Fit:
             atoms = given if isinstance(number, int) else number
@@ -213,11 +208,11 @@ class Learner(_CodesOnce, Factorizer):
     def _keep(self, fit: Fit, problem: Problem, batch: Batch, sort_from: int | None) -> None:
         """Adopt the atoms, and report on what `transform` makes of the data with them."""
         self._adopt(fit)
-        atoms, H = fit.atoms, fit.H
-        if self.tol > 0:  # 0 asks for a fixed budget
-            atoms = (self.components_ * problem.gains[0]).astype(atoms.dtype)
-            H = self._activations(batch)
-        loss, explained, shares = assess(problem, atoms, H)
+        if self.tol > 0:
+            H, atoms = self._activations(batch), self.components_ * problem.gains[0]
+            loss, explained, shares = assess(problem, atoms.astype(problem.X.dtype), H)
+        else:  # a fixed budget
+            loss, explained, shares = fit.assessment or assess(problem, fit.atoms, fit.H)
         order = np.arange(len(shares))
         if sort_from is not None:
             order[sort_from:] = sort_from + np.argsort(-shares[sort_from:], kind="stable")
