@@ -15,7 +15,7 @@ def unit_range(X):
 
 
 def _audio(folder, count):
-    return [read_audio(path) for path in sorted(folder.glob("*.flac"))[:count]]
+    return [read_audio(path) for path in sorted(folder.rglob("*.flac"))[:count]]
 
 
 @cache
@@ -47,9 +47,9 @@ def spectra(folder):
 
 
 @cache
-def sentences(folder, count):
+def mels(folder, count):
     """The mel magnitudes of each of some sentences."""
-    return [mel_spectrogram(*a) for a in _audio(folder / "arctic-slt" / "wav", count)]
+    return [mel_spectrogram(*a) for a in _audio(folder, count)]
 
 
 def songbird(folder):

@@ -8,7 +8,7 @@ from skprim._solvers.block_updates import descend, multiply
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.problem import Problem
 
-_ROUGH = 1e-3  # from this tolerance up, the short rounds of a fit serve for coding too
+_ROUGH = 1e-3  # from this tolerance up, coding takes a fit's short rounds, and stops as a fit does
 
 
 def initial_activations(problem: Problem, atoms: np.ndarray) -> np.ndarray:
@@ -68,15 +68,14 @@ def encode(
     convolution = problem.convolution(atoms)
     H = initial_activations(problem, atoms) if H is None else H
     active, last_gains = problem.everything.copy(), np.full(len(problem.lengths), np.inf)
+    is_rough = tol >= _ROUGH and not problem.objective.multiplicative
     for _ in range(max_iter):
         subset = None if active.all() else active
-        objectives, gains = update_activations(
-            problem, convolution, H, subset, is_rough=tol >= _ROUGH
-        )
+        objectives, gains = update_activations(problem, convolution, H, subset, is_rough=is_rough)
         if tol > 0:
             # Gains shrink geometrically, so their ratio tells how much is still to come.
             rates = np.clip(gains / np.maximum(last_gains, 1e-300), 0.5, 0.95)
-            to_come = gains / (1 - rates) * (rates if tol >= _ROUGH else 1)
+            to_come = gains if is_rough else gains / (1 - rates)
             active &= to_come > problem.tolerance(tol, objectives - gains)
             last_gains = gains
             if not active.any():

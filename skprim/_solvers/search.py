@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from skprim._solvers.activations import encode
+from skprim._solvers.events import Judge, first_alpha, lower_alpha
 from skprim._solvers.excerpts import excerpt
 from skprim._solvers.fitting import Fit
 from skprim._solvers.moves import gathered, recentred, regathered, retimed
@@ -21,22 +21,14 @@ _LEAST_FRAMES = 2048  # on fewer, an iteration costs little less
 _FRAMES_PER_VALUE = 4  # for each value that the atoms have in a channel; fewer would be memorised
 _FRAMES_PER_LAG = 100  # long atoms need as many occurrences as short ones
 _GROWTH = 3  # so all excerpts together cost 1.5 times the last
-_WORTH_GROWING = 10  # times tol, of the variation; by the usual 1 / n, more data gain half as much
+_WORTH_GROWING = 5  # times tol, of the variation
+_OVERFIT = 5  # times the atoms' values per frame and channel: the most seen on recordings
 _LIFT = 0.05  # of the mean: multiplicative steps are slow to raise what an excerpt did not need
 
 _MOST_STARTS, _RACING_ATOMS, _RACING_VALUES = 4, 16, 2**14  # what all starts together may hold
 _HEAT = 3  # iterations, after which the worse half of the starts is dropped
 _TRIAL = 4  # iterations in which a move must pay
 _ROUGH, _FINE = 2, 0.5  # times tol: for a fit that will go on, and for one whose details matter
-
-_EVENT_MISFIT = 1 / 3  # of the variation; where a fit leaves more, smearing is its least fault
-_EVENT_ALPHA = 0.12  # of a typical window's norm: enough to keep a gathered activation together
-_EVENT_VARIANCE = 0.7  # of what the plain fit explains; the penalty's shrinkage costs the rest
-_EVENT_DENSITY = 0.3  # of the plain fit's activations; with more they are no events
-_EVENT_NOISE = 4  # standard deviations of the noise: the last penalty, which noise seldom passes
-_EVENT_EXCESS = 0.5  # of the plain loss: the most by which their loss may be higher
-_EVENT_COST = 0.015  # of the variation: likewise, beyond the noise that the plain fit absorbs
-_EVENT_SLACK = 3e-4  # of the variation, for data without noise
 
 Move = Callable[[Fit], Fit | None]
 
@@ -124,9 +116,12 @@ class Search:
             if part.method.atoms == "multiplicative":
                 atoms = atoms + _LIFT * atoms.mean(axis=(0, 1))
             best = Stage("more frames", self.start(part, atoms), best)
-            best.fit.catch_up(10 if part.objective.multiplicative else 1)
+            best.fit.catch_up(10 if part.objective.multiplicative else 2)
             before, after = best.fit.objective, self.converge(best, haste=1).fit.objective
-            if min(before - after, after) < _WORTH_GROWING * self.tol * part.variations.sum():
+            # What more data could gain: by this step's gain, or by how much so few frames overfit.
+            overfit = _OVERFIT * after * n_atoms * n_lags / len(part.X)
+            to_gain = min((before - after) / 2, after / 2, max(overfit, (before - after) / 6))
+            if to_gain < _WORTH_GROWING * self.tol * part.variations.sum():
                 break
         return best
 
@@ -151,47 +146,28 @@ class Search:
                 return best
 
     def prefer_events(self, plain: Stage) -> Stage:
-        """Return atoms that explain the data as isolated events, if they fit about as well.
-
-        Least squares cannot tell a smooth atom that occurs once from a sharper one whose
-        activation is smeared, and the second fits more of the noise. So the fit goes on with an
-        L1 penalty, which is then lowered to the noise's level.
-        """
-        problem, loss = plain.fit.problem, plain.fit.survey.loss
-        variation, n_plain = problem.variations.sum(), np.count_nonzero(plain.fit.H)
-        is_needed = problem.objective.orthogonality or problem.objective.speeds
-        if loss > _EVENT_MISFIT * variation and not is_needed:
+        """Go on with an L1 penalty, and keep the atoms if they explain the data as events."""
+        judge, problem = Judge(plain.fit), plain.fit.problem
+        if not judge.is_worth_trying():
             return plain
 
         def penalised(stage: Stage, alpha: float, H: np.ndarray) -> Stage:
-            fit = stage.fit
-            return Stage("events", Fit(problem.with_alpha(alpha), fit.atoms, fit.n_fixed, H), stage)
+            fit = Fit(problem.with_alpha(alpha), stage.fit.atoms, stage.fit.n_fixed, H)
+            return Stage("events", fit, stage)
 
-        def is_eventful(fit: Fit, leeway: float = 1) -> bool:
-            explains = variation - fit.survey.loss >= _EVENT_VARIANCE / leeway * (variation - loss)
-            return explains and np.count_nonzero(fit.H) <= leeway * _EVENT_DENSITY * n_plain
-
-        alpha = _EVENT_ALPHA * np.sqrt(problem.atom_shape[1] * problem.atom_shape[2])
+        alpha = first_alpha(problem)
         events = self.converge(penalised(plain, alpha, gathered(plain.fit.H)), _HEAT)
-        if not is_eventful(events.fit, leeway=1.5):
+        if not judge.is_eventful(events.fit, leeway=1.5):
             return plain
-        # Raw windows are never too sharp, so one start from them makes up for a hopeless gathering.
-        fresh = Stage("events", self.start(events.fit.problem, 1))
-        rivals = [self.settle(each, 1, [recentred]) for each in (events, fresh)]
-        events = min(rivals, key=lambda stage: stage.fit.objective)
+        events = self.settle(events, 1, [recentred])
+        if not (judge.is_eventful(events.fit, leeway=1.2) and judge.is_close(events.fit, True)):
+            return plain
+        # Raw windows are never too sharp, so a start from them makes up for a hopeless gathering.
+        fresh = self.settle(Stage("events", self.start(events.fit.problem, 1)), 1, [recentred])
+        events = min(events, fresh, key=lambda stage: stage.fit.objective)
         events = self.settle(events, _FINE, [retimed, regathered, recentred])
-        if not is_eventful(events.fit):
+        if not judge.is_eventful(events.fit):
             return plain
-        if problem.objective.speeds:
-            return events  # among so many copies, only the full penalty keeps the atoms true
-        while self._can_go_on(events.fit):
-            level = _EVENT_NOISE * np.sqrt(2 * events.fit.survey.loss / problem.counts.sum())
-            if level > 0.7 * alpha or level < 1e-2:  # too small a fall, or no noise to speak of
-                break
+        while self._can_go_on(events.fit) and (level := lower_alpha(events.fit, alpha)):
             alpha, events = level, self.converge(penalised(events, level, events.fit.H), haste=1)
-        H, _ = encode(problem, events.fit.atoms, self.max_iter, self.tol, events.fit.H.copy())
-        unpenalised = Fit(problem, events.fit.atoms, plain.fit.n_fixed, H).survey.loss
-        noise_fitted = n_plain / max(problem.counts.sum() - n_plain, 1) * loss
-        excess = min(_EVENT_EXCESS * loss, noise_fitted + _EVENT_COST * variation)
-        is_close = unpenalised <= loss + excess + _EVENT_SLACK * variation
-        return events if events.fit.converged and is_close else plain
+        return events if events.fit.converged and judge.is_close(events.fit) else plain

@@ -48,8 +48,8 @@ class ConvolutiveNMF(Learner):
         ``atom * len(speeds) + speed``. `n_lags` is the length at speed 1.
     orthogonality : float, default=0.0
         The weight of seqNMF's cross-orthogonality penalty, which makes atoms compete for a
-        pattern, so that spare ones stay empty. It acts while the atoms are learned. For data that
-        are mostly empty, 0.003 to 0.01 is typical.
+        pattern, so that spare ones stay empty. It acts while the atoms are learned. The right
+        weight depends on the data; to count patterns, use `count_patterns`.
     smoothness : float, default=0.0
         The weight of the penalty on changes of an activation from frame to frame.
     prefer_events : bool, default=True
@@ -268,11 +268,13 @@ class ConvolutiveNMF(Learner):
 
     def _start(self, problem: Problem, atoms: np.ndarray | None, rng: Any, H: Any) -> Fit:
         fixed, dtype = self._fixed_atoms(), problem.X.dtype
-        excerpt = rehearsal(problem) if atoms is None else None
+        excerpt = rehearsal(problem) if atoms is None and self.tol == 0 else None
         if atoms is None:
             # These losses punish any value left uncovered, so few atoms must start broad.
             is_broad = problem.objective.beta < 2 and 2 * problem.atom_shape[0] <= problem.shape[2]
-            atoms = sample_atoms(problem, rng, 0.5 if is_broad else 8 if excerpt else 2)
+            # The flatter, the better the minimum, but the slower the first iterations.
+            broad = 0.05 if self.tol > 0 else 0.5
+            atoms = sample_atoms(problem, rng, broad if is_broad else 8 if excerpt else 2)
         start = np.array(atoms, float)
         start[: len(fixed)] = fixed
         if excerpt:
