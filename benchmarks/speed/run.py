@@ -1,7 +1,10 @@
 """Run the benchmarks, and write their tables and plot for the manual.
 
-    SKPRIM_DATA=... python -m benchmarks.speed.run            everything; writes to docs/
-    SKPRIM_DATA=... python -m benchmarks.speed.run hoyer      some cases or modules; only prints
+    SKPRIM_DATA=... python -m benchmarks.speed.run            every section, in about 12 minutes
+    SKPRIM_DATA=... python -m benchmarks.speed.run defaults   some sections
+    SKPRIM_DATA=... python -m benchmarks.speed.run hoyer      some cases
+
+Each section that runs whole replaces its table in docs/ as it ends, unless --quick or --threads.
 
 The peers are no dependencies of skprim: see docs/speed.md. Run nothing else meanwhile.
 """
@@ -21,14 +24,17 @@ from threadpoolctl import threadpool_limits
 from benchmarks.harness import Setting
 
 DOCS = Path(__file__).parents[2] / "docs"
+TABLES = DOCS / "_speed-tables.md"
+# Each module's title and numbers of threads. "scale" shows what a second thread gives.
 SECTIONS = {
-    "factorizers": "Main paths",
-    "phones": "Phone features and the grid search",
-    "labels": "Dictionaries and label learning",
-    "words": "Word recognition",
-    "shapes": "Shapes",
-    "scale": "Scale and kernels",
-    "overheads": "Start-up and data handling",
+    "defaults": ("Default calls", [1, 2]),
+    "factorizers": ("Time to the peer's loss", [1]),
+    "phones": ("Phone features and the grid search", [1]),
+    "labels": ("Dictionaries and label learning", [1]),
+    "words": ("Word recognition", [2]),
+    "shapes": ("Shapes", [1]),
+    "scale": ("Scale and kernels", [1, 2]),
+    "overheads": ("Start-up and data handling", [2]),
 }
 
 
@@ -46,12 +52,28 @@ def cell(row):
     return f"{text}; {row.note}" if row.note else text
 
 
-def table(results):
-    lines = ["| path | data | against | 1 thread | 2 threads |", "|---|---|---|---|---|"]
+def table(results, threads):
+    heads = ["path", "data", "against", *(f"{n} thread{'s' * (n > 1)}" for n in threads)]
+    lines = [heads, ["---"] * len(heads)]
     for (path, data), rows in results.items():
         against = " / ".join(dict.fromkeys(row.peer for row in rows.values()))
-        lines.append(f"| {path} | {data} | {against} | {cell(rows.get(1))} | {cell(rows.get(2))} |")
-    return "\n".join(lines)
+        lines.append([path, data, against, *(cell(rows.get(n)) for n in threads)])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def write_section(title, text):
+    """Replace one section of the tables, and keep the others."""
+    parts = TABLES.read_text(encoding="utf-8").split("### ")[1:]
+    sections = dict(part.strip().split("\n\n", 1) for part in parts) | {title: text}
+    versions = ", ".join(
+        f"{p} {version(p)}"
+        for p in ("numba", "numpy", "scikit-learn", "torch", "torchnmf", "alphacsc", "sporco")
+    )
+    parts = [f"Measured on {os.cpu_count()} {platform.machine()} cores with {versions}."]
+    parts += [
+        f"### {name}\n\n{sections[name]}" for name, _ in SECTIONS.values() if name in sections
+    ]
+    TABLES.write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
 def plot(rows, path):
@@ -81,36 +103,29 @@ def run_case(case, threads, quick):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", help="cases or modules, such as hoyer or shapes")
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2], choices=[1, 2])
+    parser.add_argument("--threads", type=int, nargs="+", choices=[1, 2])
     parser.add_argument("--quick", action="store_true", help="small inputs, to try the cases")
     args = parser.parse_args()
     warnings.simplefilter("ignore")
-    sections, failed = {}, []
-    for name, title in SECTIONS.items():
-        results = sections[title] = {}
+    failed = []
+    for name, (title, threads) in SECTIONS.items():
+        results, n_failed, is_whole = {}, len(failed), not args.names or name in args.names
         for case in importlib.import_module(f"benchmarks.speed.{name}").CASES:
-            if args.names and not {name, case.__name__} & set(args.names):
+            if not is_whole and case.__name__ not in args.names:
                 continue
-            for threads in args.threads:
+            for count in args.threads or threads:
                 try:
-                    for row in run_case(case, threads, args.quick):
-                        results.setdefault((row.path, row.data), {})[threads] = row
+                    for row in run_case(case, count, args.quick):
+                        results.setdefault((row.path, row.data), {})[count] = row
                 except Exception:  # the other cases are still worth seeing
                     traceback.print_exc()
                     failed.append(case.__name__)
+        if is_whole and len(failed) == n_failed and not (args.quick or args.threads):
+            write_section(title, table(results, threads))
+            if curves := [row for rows in results.values() for row in rows.values() if row.curves]:
+                plot(curves, DOCS / "images" / "loss-against-time.png")
     if failed:
-        sys.exit(f"These cases failed, so nothing was written: {failed}")
-    if args.names or args.quick or args.threads != [1, 2]:
-        return
-    versions = ", ".join(
-        f"{p} {version(p)}"
-        for p in ("numba", "numpy", "scikit-learn", "torch", "torchnmf", "alphacsc", "sporco")
-    )
-    text = [f"Measured on {os.cpu_count()} {platform.machine()} cores with {versions}."]
-    text += [f"### {title}\n\n{table(results)}" for title, results in sections.items()]
-    (DOCS / "_speed-tables.md").write_text("\n\n".join(text) + "\n")
-    curves = [rows[1] for rows in sections["Main paths"].values() if rows[1].curves]
-    plot(curves, DOCS / "images" / "loss-against-time.png")
+        sys.exit(f"These cases failed, so their sections were not written: {failed}")
 
 
 if __name__ == "__main__":

@@ -50,6 +50,8 @@ def threads(setting):
 
 
 def ten_speakers(setting):
+    if setting.threads == 1:
+        return
     first = None
     for n_sequences in (46, 460) if setting.quick else (460, 4600):
         command = [sys.executable, "-c", SPEAKERS, str(n_sequences), str(setting.threads)]

@@ -191,7 +191,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         order, norms = atoms.sum(axis=(1, 2)).argsort(kind="stable"), atom_norms(atoms)
         objective = self._objective(len(atoms)).for_atoms_over(norms).reordered(order)
         unit = unit_atoms(atoms[order], batch.frames.dtype, norms[order])
-        profile, parts, n_left = unit.sum(axis=(0, 1)), [], 0
+        profile, parts, n_left, n_all = unit.sum(axis=(0, 1)), [], 0, 0
         with Threads(self.n_jobs) as threads:
             for first, last in pairwise(cuts):
                 starts = offsets[first : last + 1]
@@ -201,10 +201,10 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
                 problem = self._problem(part, atoms.shape, objective, threads, "own", profile)
                 H, n_open = self._encode(problem, unit)
                 H = problem.to_data_units(problem.reorder(H, order.argsort()), norms)
-                n_left += n_open
+                n_left, n_all = n_left + n_open, n_all + len(part.lengths)
                 parts.append(sparse.csr_array(H) if self.sparse_output else dense(H))
         if n_left:
-            self._warn_of_max_iter(f"the activations of {n_left} of {len(batch.lengths)} sequences")
+            self._warn_of_max_iter(f"the activations of {n_left} of {n_all} sequences")
         return parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr")
 
     def _warn_of_max_iter(self, what: str) -> None:

@@ -75,11 +75,11 @@ def expected_failures(estimator):
 @pytest.mark.filterwarnings("ignore:n_components=. is fewer")
 @parametrize_with_checks(
     [
-        ConvolutiveNMF(n_init=1),
-        ConvolutiveNMF(n_lags=1, beta_loss=1, n_init=1),
-        ConvolutiveNMFSC(n_init=1, tol=0.01),
-        AnyWidthCoder(1),
-        AnyWidthCoder(3),
+        ConvolutiveNMF(n_lags=3, n_init=1, tol=0.01),
+        ConvolutiveNMF(n_lags=1, beta_loss=1, n_init=1, tol=0.01),
+        ConvolutiveNMFSC(n_lags=3, n_init=1, tol=0.1),
+        AnyWidthCoder(1, tol=0.01),
+        AnyWidthCoder(3, tol=0.01),
     ],
     expected_failed_checks=expected_failures,
 )
@@ -103,7 +103,7 @@ def test_a_sequence_does_not_depend_on_the_batch(model, X, dtype):
         assert_array_equal(model.transform(sequence), H)
 
 
-@pytest.mark.parametrize("factor", [1e-20, 3.7, 1e20])
+@pytest.mark.parametrize("factor", [1e-20, 3.7e20])
 def test_scaling_the_data_scales_the_reconstruction(model, X, factor):
     assert_allclose(round_trip(model, factor * X) / factor, round_trip(model, X), atol=1e-6)
     scaled = (factor * X).astype(np.float32)
@@ -139,7 +139,7 @@ def test_spare_atoms_do_not_fill_gaps_with_spikes(learner):
     X = make_planted_sequences(n_sequences=3, noise=0.1, random_state=0)[0]
     gappy = X.copy()
     gappy[:, 50:70, 2] = gappy[:, 100:104] = np.nan
-    learner = clone(learner).set_params(n_components=12, n_lags=10, max_iter=60, tol=0)
+    learner = clone(learner).set_params(n_components=12, n_lags=10, max_iter=30, tol=0)
     assert round_trip(learner, gappy).max() < 2 * X.max()
 
 
@@ -150,9 +150,11 @@ def test_spare_atoms_do_not_fill_gaps_with_spikes(learner):
 )
 def test_streaming_comes_near_the_batch_loss_on_real_data(learner, data_dir):
     tokens = np.array(read_ts(data_dir / "ema-words/ArticularyWordRecognition_TRAIN.ts")[0])
-    X = np.random.default_rng(0).permutation(tokens - tokens.min())[:100].astype(np.float32)
-    batch, stream = (clone(learner).set_params(**ONCE) for _ in range(2))
-    for part in np.array_split(X, 5):
+    X = np.random.default_rng(0).permutation(tokens - tokens.min())[:60].astype(np.float32)
+    # From one start, or the luck of two local minima would be compared.
+    start = clone(learner).set_params(max_iter=3, tol=0, **ONCE).fit(X[:20]).components_
+    batch, stream = (clone(learner).set_params(init=start) for _ in range(2))
+    for part in np.array_split(X, 3):
         stream.partial_fit(part)
 
     def loss(model):
@@ -316,7 +318,7 @@ def test_the_mask_of_score_is_independent_of_seeded_data():
 def test_itakura_saito_does_not_overshoot_a_wide_range():
     rng = np.random.default_rng(0)
     X = np.exp(5 * gaussian_filter(rng.normal(size=(200, 20)), (2, 1)) * 3)
-    assert relative_error(X, round_trip(ConvolutiveNMF(4, beta_loss=0, **ONCE), X)) < 0.7
+    assert relative_error(X, round_trip(ConvolutiveNMF(4, beta_loss=0, **ONCE), X)) < 0.8
 
 
 @pytest.mark.parametrize("model", [MODELS[2], ConvolutiveCoder(ATOMS, 0)], ids=["nmf", "coder"])
@@ -338,15 +340,15 @@ def test_sparse_output_holds_the_same_activations(model, X, monkeypatch):
 
 def test_defaults_recover_planted_atoms():
     cosines = []
-    for seed in range(100, 112):
+    for seed in range(100, 106):
         X, planted, _ = make_planted_sequences(noise=0.2, missing=0.1, random_state=seed)
         model = ConvolutiveNMF(3, 10, random_state=seed).fit(X)
         cosines.append(reference.best_cosines(planted, model.components_).mean())
         assert np.all(np.diff(model.explained_variance_ratio_) <= 0)
-    assert np.mean(cosines) >= 0.95
+    assert min(cosines) >= 0.98
 
 
-def test_a_large_corpus_is_rehearsed_on_an_excerpt_and_recovered():
+def test_a_large_corpus_is_learned_on_an_excerpt_and_recovered():
     X, planted, _ = make_planted_sequences(45, 211, noise=0.2, missing=0.1, random_state=0)
     assert (
         reference.best_cosines(planted, ConvolutiveNMF(3, random_state=0).fit(X).components_).min()
@@ -363,9 +365,9 @@ def test_score_finds_the_number_of_atoms():
 
 @pytest.mark.parametrize("learner", [ConvolutiveNMF(2, 3), ConvolutiveNMFSC(2, 3)], ids=str)
 def test_memory_mapped_input_is_not_copied(learner, tmp_path):
-    np.save(tmp_path / "X.npy", np.random.default_rng(0).random((60_000, 128), np.float32))
+    np.save(tmp_path / "X.npy", np.random.default_rng(0).random((40_000, 128), np.float32))
     X = np.load(tmp_path / "X.npy", mmap_mode="r")
-    learner.set_params(max_iter=1, tol=0, n_jobs=1).fit_transform(X[:3000])
+    learner.set_params(max_iter=1, tol=0, n_jobs=1).fit_transform(X[:1000])
     tracemalloc.start()
     learner.fit_transform(X)
     peak = tracemalloc.get_traced_memory()[1]

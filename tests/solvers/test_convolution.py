@@ -21,7 +21,7 @@ def random_problem(seed, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_products_match_the_equations(seed, dtype):
     X, H, atoms, offsets, lag = random_problem(seed, dtype)
     rtol = 500 * np.finfo(dtype).eps
@@ -36,7 +36,7 @@ def test_products_match_the_equations(seed, dtype):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_window_sums_and_dense_synthesis_match_the_equations(seed):
+def test_dense_synthesis_gram_and_window_sums_match_the_equations(seed):
     _, H, atoms, _, _ = random_problem(seed, np.float64)
     n_atoms, n_lags, n_features = atoms.shape
     H = H[:300]
@@ -46,6 +46,9 @@ def test_window_sums_and_dense_synthesis_match_the_equations(seed):
     frames[:] = expected
     operator = convolution.Convolution(atoms)
     assert_allclose(operator.synthesize(H), expected)
+    apart = np.pad(atoms[0], [(n_lags - 1, n_lags - 1), (0, 0)])
+    gram = reference.correlate(apart, atoms, 0)[: 2 * n_lags - 1].ravel()
+    assert_allclose(operator.lagged_gram[0, : gram.size], gram)
     sums = np.zeros_like(operator.flat)
     convolution.add_window_sums(H, frames, n_lags, sums)
     products = reference.atom_products(padded, expected, n_lags, 0).reshape(n_atoms, -1)

@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 
 from skprim import ConvolutiveNMF
 from skprim._solvers.fitting import Fit
-from skprim._solvers.moves import recentred
+from skprim._solvers.moves import gathered, recentred
 from skprim._solvers.problem import Objective, Problem
 from skprim._utils.threads import Threads
 from skprim.datasets import make_planted_sequences
@@ -74,3 +74,35 @@ def test_events_are_rejected_where_they_fit_worse():
         H[start : start + 6, 0] = np.exp(-0.5 * ((np.arange(6) - 2.5) / rng.uniform(0.3, 2)) ** 2)
     X = reference.reconstruct(H, np.eye(10)[None], 5)
     assert_array_equal(*(fit.components_ for fit in with_and_without_events(X, 1)))
+
+
+def test_hills_are_gathered_at_their_middles():
+    H = np.array([[0, 1, 2, 1, 0, 0, 3, 3, 0, 0], [0, 0, 0, 0, 0, 0, 0, 0, 0, 5.0]]).T
+    assert gathered(H).T.tolist() == [[0, 0, 4, 0, 0, 0, 6, 0, 0, 0], [0] * 9 + [5]]
+
+
+def test_the_history_holds_every_iteration_and_the_line_of_the_winner():
+    X, calls = make_planted_sequences(60, noise=0.1, random_state=0)[0], []
+    model = ConvolutiveNMF(3, random_state=0, callback=calls.append).fit(X)
+    assert model.n_iter_ == len(calls) == sum(each["n_iter"] for each in model.history_)
+    starts = [each for each in model.history_ if each["name"] == "start"]
+    assert len(starts) == 4
+    assert sum(each["n_iter"] == 3 for each in starts) == 2
+    assert sum(each["kept"] for each in starts) <= 1
+    assert model.history_[-1]["kept"]
+    assert starts[0]["n_frames"] < 2500 < model.history_[-1]["n_frames"]
+
+
+def test_an_excerpt_meets_rare_events():
+    X, atoms, _ = make_planted_sequences(1, 300, n_components=2, density=0.05, random_state=0)
+    long = np.zeros((60_000, 8))
+    long[31_700:32_000] = X[0]
+    found = ConvolutiveNMF(2, random_state=0).fit(long).components_
+    assert reference.best_cosines(atoms, found).min() > 0.95
+
+
+def test_a_fit_that_explains_nearly_everything_is_not_polished():
+    X = np.random.default_rng(0).random((400, 5))
+    model = ConvolutiveNMF(20, 4, random_state=0).fit(X)
+    assert model.explained_variance_ratio_.sum() > 0.99
+    assert model.n_iter_ < 15

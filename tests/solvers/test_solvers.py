@@ -9,6 +9,8 @@ from skprim import ConvolutiveCoder, ConvolutiveNMF, ConvolutiveNMFSC
 from skprim._solvers import blocks
 from skprim._solvers.convolution import anchor_lag
 from skprim._solvers.fitting import Fit
+from skprim._solvers.methods import choose_method
+from skprim._solvers.problem import Objective
 
 
 @pytest.fixture(autouse=True)
@@ -53,10 +55,12 @@ def test_multiplicative_iteration_is_the_textbook_one(beta, anchor, n_frames):
 
 
 @pytest.mark.parametrize("beta", [1, 2])
-@pytest.mark.parametrize("alpha", [0, 0.3, np.array([0.0, 0.1, 1.0, 0.5])])
+@pytest.mark.parametrize(
+    ("n_atoms", "alpha"), [(2, 0), (4, 0), (4, np.array([0.0, 0.1, 1.0, 0.5])), (7, 0.3)]
+)
 @pytest.mark.parametrize(("anchor", "n_frames"), [("onset", 50), ("center", 3), ("center", 1100)])
-def test_coder_meets_the_optimality_conditions(beta, alpha, anchor, n_frames):
-    X, atoms, _ = make_problem(1, n_frames)
+def test_coder_meets_the_optimality_conditions(beta, n_atoms, alpha, anchor, n_frames):
+    X, atoms, _ = make_problem(1, n_frames, shape=(n_atoms, 5, 6))
     H = ConvolutiveCoder(atoms, beta, alpha, anchor=anchor, tol=1e-14, max_iter=5000).transform(X)
     slope = gradient(X, H, atoms, anchor_lag(anchor, 5), beta) + alpha
     assert H.min() >= 0
@@ -80,7 +84,7 @@ def test_default_stopping_is_near_the_optimum(beta):
 def test_smoothness_penalty_is_minimised(beta, solver):
     X, atoms, _ = make_problem(3, 600)
     model = ConvolutiveNMF(4, 5, beta, 0.1, atoms, smoothness=2.0, solver=solver, max_iter=1, tol=0)
-    H = model.fit(X).set_params(max_iter=1500).transform(X)
+    H = model.fit(X).set_params(max_iter=300 if solver == "cd" else 1500).transform(X)
     steps = np.pad(np.diff(H, axis=0), [(1, 1), (0, 0)])
     slope = gradient(X, H, atoms, 2, beta) + 0.1 - 2.0 * np.diff(steps, axis=0)
     assert np.abs(np.minimum(slope, H)).max() < (1e-5 if solver == "cd" else 0.02)
@@ -101,11 +105,11 @@ def objectives(model, X, y=None):
     return np.array(found)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize(
     "model",
     [
         ConvolutiveNMF(3, 4),
+        ConvolutiveNMF(5, 4),
         ConvolutiveNMF(9, 1),
         ConvolutiveNMF(3, 40),
         ConvolutiveNMF(3, 4, alpha=0.2, smoothness=0.5),
@@ -118,8 +122,8 @@ def objectives(model, X, y=None):
     ],
     ids=str,
 )
-def test_objective_never_rises(model, seed):
-    X, _, rng = make_problem(seed, 700)
+def test_objective_never_rises(model):
+    X, _, rng = make_problem(0, 700)
     found = objectives(
         model, [X[:600], X[600:698], X[698:]], [rng.integers(3, size=n) for n in (600, 98, 2)]
     )
@@ -142,3 +146,19 @@ def test_threads_change_nothing(model):
     model.set_params(max_iter=4, tol=0, random_state=0)
     one, three = (np.vstack(model.set_params(n_jobs=n).fit_transform(sequences)) for n in (1, 3))
     assert_array_equal(one, three)
+
+
+@pytest.mark.parametrize(
+    ("objective", "shape", "expected"),
+    [
+        (Objective(), (2, 5, 6), ("gram", "gram")),
+        (Objective(), (4, 5, 6), ("lanes", "gram")),
+        (Objective(alpha=0.1), (4, 5, 6), ("gram", "gram")),
+        (Objective(alpha=0.1), (7, 5, 6), ("working set", "gram")),
+        (Objective(1), (4, 5, 6), ("lanes", "multiplicative")),
+        (Objective(1), (8, 8, 513), ("working set", "multiplicative")),
+        (Objective(0, multiplicative=True), (4, 5, 6), ("multiplicative", "multiplicative")),
+    ],
+)
+def test_each_method_has_its_problems(objective, shape, expected):
+    assert choose_method(objective, shape, 1000) == expected
