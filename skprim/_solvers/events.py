@@ -26,7 +26,12 @@ _SLACK, _EARLY_SLACK = 3e-4, 0.01  # of the variation: for exact data, and for u
 
 
 def first_alpha(problem: Problem) -> float:
-    return _ALPHA * np.sqrt(problem.atom_shape[1] * problem.atom_shape[2])
+    _, n_lags, n_features = problem.atom_shape
+    cuts = np.append(np.arange(0, len(problem.X), n_lags), len(problem.X))
+    energies = problem.moments(cuts)[1] * problem.gains[0] ** 2
+    # Where most windows are empty, the mean one says nothing about the size of an event.
+    eventful = np.sum(energies**2) / (energies.sum() or 1)
+    return _ALPHA * np.sqrt(max(n_lags * n_features, eventful / 4))
 
 
 def lower_alpha(fit: Fit, alpha: float) -> float | None:

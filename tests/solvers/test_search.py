@@ -97,8 +97,9 @@ def test_an_excerpt_meets_rare_events():
     X, atoms, _ = make_planted_sequences(1, 300, n_components=2, density=0.05, random_state=0)
     long = np.zeros((60_000, 8))
     long[31_700:32_000] = X[0]
-    found = ConvolutiveNMF(2, random_state=0).fit(long).components_
-    assert reference.best_cosines(atoms, found).min() > 0.95
+    model = ConvolutiveNMF(2, random_state=0).fit(long)
+    assert model.history_[0]["n_frames"] < 3000
+    assert reference.best_cosines(atoms, model.components_).min() > 0.95
 
 
 def test_a_fit_that_explains_nearly_everything_is_not_polished():
