@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils import check_random_state
 from skprim._core.typing import PathLike, Seed
 from skprim._utils.checks import N_JOBS, SEED
 from skprim.datasets import load_corpus
+from skprim.datasets._corpus import some_of
 from skprim.features._scaling import Scaling
 from skprim.features._spectra import FRAME_RATE
 from skprim.recipes.models._base import Model, Spans
@@ -98,6 +100,17 @@ class PhoneModel(Model):
         return {"words": units, "phones": self._spans(phones, phone_bounds, len(frames))}
 
     def _scores(self, frames: np.ndarray) -> np.ndarray:
+        lost = np.isnan(frames).all(axis=0)
+        if lost.all():
+            raise ValueError("Every value is missing. Export the recording again.")
+        if self.scaling:
+            lost &= self.scaling.high > self.scaling.low  # the others were unused in training
+        if lost.any():
+            names = some_of(list(compress(self.front_end.channels, lost)))
+            raise ValueError(
+                f"Every value of {names} is missing. Train a model without such channels, "
+                "with channels= (--channels)."
+            )
         return self.recognizer.scores(_at_frame_rate(frames, self.scaling))
 
     def _spans(self, names: Iterable[str], bounds: np.ndarray, n_frames: int) -> Spans:
@@ -114,12 +127,13 @@ def _delay(scaling: Scaling | None) -> float:
 
 def _at_frame_rate(frames: np.ndarray, scaling: Scaling | None) -> np.ndarray:
     """Preprocess trajectories a minute or two at a time, which bounds memory and follows drift."""
-    if np.isnan(frames).all():
-        raise ValueError("Every value is missing. Check the recording and its channels.")
     if scaling is None:
         return frames
     step = _PIECE * scaling.rate / FRAME_RATE
     *whole, last = np.split(frames, np.rint(step * np.arange(1, len(frames) // step)).astype(int))
     # A rate that is no whole number can give a piece a frame too many or too few.
     pieces = [scaling.apply(x).take(range(_PIECE), axis=0, mode="clip") for x in whole]
-    return np.concatenate([*pieces, scaling.apply(last)])
+    scaled = np.concatenate([*pieces, scaling.apply(last)])
+    lost = np.isnan(scaled).all(axis=0)
+    scaled[:, lost] = np.nan_to_num(scaling.scale(scaling.mean))[lost]
+    return scaled

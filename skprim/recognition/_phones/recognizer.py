@@ -8,6 +8,7 @@ from functools import cached_property
 from itertools import compress
 
 import numpy as np
+from scipy import ndimage
 
 from skprim._utils.arrays import concatenated_ranges, offsets_of
 from skprim.features._cepstra import without_gaps
@@ -20,7 +21,8 @@ from skprim.recognition._phones.primitives import Primitives
 
 _BLOCK, _MARGIN = 2000, 40  # frames scored at a time, and their context
 _PRIOR_WEIGHT = 0.5
-_PAUSE_FRAMES = 3  # at least, so that the closure of a stop is none
+_LONG_GAP, _GAP_PENALTY = 20, 2.0  # so many missing frames are a pause, unless phones must be there
+_NEVER = 1e-300
 _ISLAND_GAP = 30  # frames of pause that set a stretch of sound apart
 _CLEAR_LEAD, _CLEAR_LEAD_PER_FRAME = 60.0, 4.0  # over the pause's score; speech has 7 to 10 a frame
 _INTERVAL_WEIGHT = 3.5  # an interval's frames count as this many independent ones
@@ -82,13 +84,15 @@ class PhoneRecognizer:
                     total += share * network.log_posteriors(block)
                 scores[start : start + _BLOCK] = total[before : before + _BLOCK]
         scores -= _PRIOR_WEIGHT * self.networks[0].log_prior
+        unknown = ndimage.binary_opening(np.isnan(frames).all(axis=1), np.ones(_LONG_GAP))
+        scores[unknown, :-1], scores[unknown, -1] = -_GAP_PENALTY, 0
         return scores
 
     @cached_property
     def _chains(self) -> list[list[int]]:
-        """The states of each phone, then those of the pause."""
+        """The states of each phone, then of the pause, which has the same least duration."""
         states = np.arange(N_PARTS * len(self.phones))
-        return [*states.reshape(-1, N_PARTS).tolist(), [len(states)] * _PAUSE_FRAMES]
+        return [*states.reshape(-1, N_PARTS).tolist(), [len(states)] * N_PARTS]
 
     @cached_property
     def _loop(self) -> Graph:
@@ -100,16 +104,7 @@ class PhoneRecognizer:
         path = _search(self._loop, scores)
         if path is None or not path.words:
             return [], np.empty((0, 2), int)
-        # A click or a bark can beat the pause, but briefly and narrowly; speech does so clearly.
-        starts, stops = path.bounds.T
-        lead = np.append(
-            0, np.cumsum(scores[np.arange(len(scores)), path.states] - scores[:, -1], dtype=float)
-        )
-        island = np.append(0, np.cumsum(starts[1:] - stops[:-1] > _ISLAND_GAP))
-        leads, lengths = (
-            np.bincount(island, x) for x in (lead[stops] - lead[starts], stops - starts)
-        )
-        kept = (leads > np.minimum(_CLEAR_LEAD, _CLEAR_LEAD_PER_FRAME * lengths))[island]
+        kept = _is_speech(path, scores)
         return list(compress(path.words, kept)), path.bounds[kept]
 
     def align(
@@ -129,9 +124,8 @@ class PhoneRecognizer:
         path = _search(graph, scores) if needed <= len(scores) else None
         if path is None:
             raise ValueError(
-                f"The transcript does not fit: its {needed // N_PARTS} phones take at least "
-                f"{needed / 100:g} s, and the recording lasts {len(scores) / 100:g} s. Check "
-                "that the two belong together."
+                f"The transcript's {needed // N_PARTS} phones do not fit the speech in these "
+                f"{len(scores) / 100:g} s. Check that the two belong together."
             )
         changes = np.flatnonzero(np.diff(path.states, prepend=-1))
         starts = changes[path.states[changes] % N_PARTS == 0]
@@ -142,34 +136,28 @@ class PhoneRecognizer:
 
     def classify(self, scores: np.ndarray, bounds: np.ndarray, pauses: bool) -> list[str | None]:
         """Name the phone in each interval of a row; None is a pause, if `pauses` allows it."""
-        lengths = bounds[:, 1] - bounds[:, 0]
-        offsets, pause = offsets_of(lengths), len(self.phones)
-        frames = concatenated_ranges(bounds[:, 0], lengths)
-        places = (frames - bounds[:, 0].repeat(lengths) + 0.5) / lengths.repeat(lengths)
-        states = N_PARTS * np.arange(pause + 1)
-        parts = (N_PARTS * places).astype(int)
-        means = (
-            np.column_stack(
-                [
-                    np.add.reduceat(
-                        scores[frames, np.minimum(first + parts, states[-1])], offsets[:-1]
-                    )
-                    for first in states
-                ]
-            )
-            / lengths[:, None]
-        )
-        centre, spread = self.log_durations.T
-        timing = -0.5 * ((np.log(lengths)[:, None] - centre) / spread) ** 2 - np.log(spread)
-        evidence = _INTERVAL_WEIGHT * means + timing
-        evidence[:, pause] += 0 if pauses else -np.inf
-        # A gap between intervals is a pause, which the bigram should see.
+        # The gaps between intervals are classified too, as context for the bigram.
         gaps = np.flatnonzero(bounds[1:, 0] > bounds[:-1, 1]) + 1
-        evidence = np.insert(evidence, gaps, np.where(np.arange(pause + 1) < pause, -np.inf, 0), 0)
-        path = search(self._steps, evidence, np.full(pause + 1, 1e-300))
+        given = np.insert(np.ones(len(bounds), bool), gaps, False)
+        between = np.column_stack([bounds[gaps - 1, 1], bounds[gaps, 0]])
+        evidence = self._evidence(scores, *np.insert(bounds, gaps, between, axis=0).T)
+        if not pauses:
+            evidence[given, -1] = -np.inf
+        path = search(self._steps, evidence, np.full(evidence.shape[1], _NEVER))
         assert path is not None
         names = [*self.phones, None]
-        return [names[state] for state in np.delete(path.states, gaps + np.arange(len(gaps)))]
+        return [names[state] for state in path.states[given]]
+
+    def _evidence(self, scores: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Score each interval as each phone and as the pause, by its thirds and its duration."""
+        lengths = stops - starts
+        frames, firsts = concatenated_ranges(starts, lengths), offsets_of(lengths)[:-1]
+        places = (frames - starts.repeat(lengths) + 0.5) / lengths.repeat(lengths)
+        parts = (N_PARTS * places).astype(int)
+        sums = [np.add.reduceat(scores[frames, np.take(c, parts)], firsts) for c in self._chains]
+        centre, spread = self.log_durations.T
+        timing = -0.5 * ((np.log(lengths)[:, None] - centre) / spread) ** 2 - np.log(spread)
+        return _INTERVAL_WEIGHT * (sums / lengths).T + timing
 
     @cached_property
     def _steps(self) -> Graph:
@@ -178,3 +166,13 @@ class PhoneRecognizer:
 
 def _search(graph: Graph, scores: np.ndarray) -> Decoding | None:
     return search(graph, scores, np.full(scores.shape[1], 0.5))
+
+
+def _is_speech(path: Decoding, scores: np.ndarray) -> np.ndarray:
+    """Judge each phone by its stretch of sound: a click or a bark beats the pause only narrowly."""
+    starts, stops = path.bounds.T
+    leads = scores[np.arange(len(scores)), path.states] - scores[:, -1]
+    island = np.append(0, np.cumsum(starts[1:] - stops[:-1] > _ISLAND_GAP))
+    totals = np.bincount(island, np.add.reduceat(leads, starts))  # a pause's frames add 0
+    lengths = np.bincount(island, stops - starts)
+    return (totals > np.minimum(_CLEAR_LEAD, _CLEAR_LEAD_PER_FRAME * lengths))[island]

@@ -109,7 +109,7 @@ def test_alignment_finds_pauses_and_pronunciations(model, path):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("a " * 99, "does not fit"), ("sil", "empty"), ("a q", "no phone 'q'")]
+    ("text", "message"), [("a " * 99, "do not fit"), ("sil", "empty"), ("a q", "no phone 'q'")]
 )
 def test_bad_transcripts(model, path, text, message):
     record(path, SENTENCE)
@@ -132,6 +132,16 @@ def test_gain_and_short_gaps_change_no_phone(model, path):
     assert [span[2] for span in model._recognize(frames)] == PHONES
     with pytest.raises(ValueError, match="missing"):
         model._recognize(frames * np.nan)
+    frames[:, 1] = np.nan
+    with pytest.raises(ValueError, match=f"of {model.front_end.channels[1]} is missing"):
+        model._recognize(frames)
+
+
+def test_no_phone_is_made_up_in_a_long_gap(model, path):
+    start, stop, _ = record(path, SENTENCE)[1]
+    frames, middle = model.front_end.read(path).data, (start + stop) / 2 * model.front_end.rate
+    spans = model._recognize(np.insert(frames, [int(middle)] * 500, np.nan, axis=0))
+    assert not [span for span in spans if span[0] < middle + 480 and span[1] > middle + 20]
 
 
 def test_the_primitives_alone_know_the_phones(model, path):
