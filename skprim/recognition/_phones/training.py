@@ -32,11 +32,11 @@ class _Recipe(NamedTuple):
 _RECIPES = (
     _Recipe(8_000, ((2, 0), (3, 0)), 0.2, 0.4, 0.0),
     _Recipe(40_000, ((2, 2, 0), (3, 3, 3)), 0.15, 0.3, 1.0),
-    _Recipe(math.inf, ((2, 2, 4, 0), (3, 3, 3, 3, 6, 6)), 0.05, 0.2, 3.0),
+    _Recipe(math.inf, ((2, 2, 4, 0), (3, 3, 3, 3, 6, 6)), 0.05, 0.15, 3.0),
 )
 _FIRST_LAGS = range(-2, 3)
 _WIDTH = 128
-_FULL_CORPUS, _FULL_TRAINING = 130_000, 7_000_000  # frames held, and frames of copies then seen
+_FULL_CORPUS, _FULL_TRAINING = 130_000, 8_500_000  # frames held, and frames of copies then seen
 _GROWTH = 0.8  # a smaller corpus is seen more often, but trains sooner
 _PASS = 50_000  # frames of copies held at a time
 _MOST_FRAMES = 200_000  # that are factorised
