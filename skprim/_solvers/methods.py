@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 _LANE_LAGS = 32  # a lane holds two atoms' length of rows, and longer ones leave too few lanes
 _LANE_WINDOW = 1024  # the KL sweep in lanes holds four windows, which must fit the cache
 _GRAM_VALUES = 2**25
+_GRAM_ATOMS = 64  # with more, the atoms' Gram matrix costs more than coding a short sequence
+_HOYER_ATOMS, _HOYER_SPARSENESS = 64, 0.85  # from both on, a working set beats dense steps
 
 
 class Method(NamedTuple):
     """How the activations are improved, and how the atoms are."""
 
-    activations: Literal["hoyer", "multiplicative", "gram", "lanes", "working set"]
+    activations: Literal[
+        "hoyer", "hoyer working set", "multiplicative", "gram", "lanes", "working set"
+    ]
     atoms: Literal["gram", "multiplicative"]
 
 
@@ -27,17 +31,19 @@ def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -
     if objective.multiplicative:
         return Method("multiplicative", "multiplicative")
     # The activations' Gram matrix must not outweigh the data, nor the memory.
-    has_gram = n_atoms * n_lags <= max(4 * n_frames, 1024) and n_atoms**2 * n_lags <= _GRAM_VALUES
+    n_values = n_atoms**2 * n_lags * (n_lags if objective.speeds else 1)
+    has_gram = n_atoms * n_lags <= max(4 * n_frames, 1024) and n_values <= _GRAM_VALUES
     atoms: Literal["gram", "multiplicative"]
     atoms = "gram" if objective.beta == 2 and has_gram else "multiplicative"
     if objective.sparseness is not None:
-        return Method("hoyer", atoms)
+        is_sparse = n_atoms >= _HOYER_ATOMS and objective.sparseness >= _HOYER_SPARSENESS
+        return Method("hoyer working set" if is_sparse else "hoyer", atoms)
     fits_lanes = n_lags <= _LANE_LAGS and (
         objective.beta == 2 or n_lags * n_features <= min(_LANE_WINDOW, 64 * n_atoms)
     )
     fits_lanes &= objective.is_plain
-    # Against lanes the atoms must be few: the crossover was at 4 of 9 channels, and 16 of 40.
-    most = n_features / 3 + 1 if fits_lanes else n_features
+    # Against lanes the atoms must be few: the crossover was at 4 of 9 channels.
+    most = min(n_features / 3 + 1 if fits_lanes else n_features, _GRAM_ATOMS)
     if objective.beta == 2 and not np.any(objective.smoothness) and n_atoms <= most:
         return Method("gram", atoms)
     if fits_lanes:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _FRAMES_PER_LAG = 100  # long atoms need as many occurrences as short ones
 _GROWTH = 3  # so all excerpts together cost 1.5 times the last
 _WORTH_GROWING = 5  # times tol, of the variation
 _OVERFIT = 5  # times the atoms' values per frame and channel: the most seen on recordings
+_TRULY_NEW = 1 / 6  # of a gain beyond that; the rest is fresh activations catching up
 _LIFT = 0.05  # of the mean: multiplicative steps are slow to raise what an excerpt did not need
 
 _MOST_STARTS, _RACING_ATOMS, _RACING_VALUES = 4, 16, 2**14  # what all starts together may hold
@@ -40,13 +42,12 @@ def auto_starts(problem: Problem) -> int:
     return int(np.clip(affordable, 1, _MOST_STARTS))
 
 
-@dataclass(eq=False)
 class Stage:
-    """A fit that a search ran: what it was, and the one that it went on from."""
+    """A fit that a search ran. `line` has the records of those it went on from, and its own."""
 
-    name: str
-    fit: Fit
-    parent: Stage | None = None
+    def __init__(self, name: str, fit: Fit, parent: Stage | None = None) -> None:
+        self.fit, self.record = fit, dict[str, Any](name=name, n_iter=0)
+        self.line: list[dict] = [*(parent.line if parent else []), self.record]
 
 
 @dataclass
@@ -61,7 +62,7 @@ class Search:
     start: Callable[[Problem, np.ndarray | int], Fit]
     step: Callable[[Fit, bool], bool]
     stopped: bool = False
-    records: dict[Stage, dict] = field(default_factory=dict)
+    records: dict[int, dict] = field(default_factory=dict)  # by identity
 
     def converge(self, stage: Stage, most: int | None = None, haste: float = 0) -> Stage:
         """Iterate, at `most` so often, until two iterations running gain too little.
@@ -77,17 +78,15 @@ class Search:
             self.stopped = self.step(fit, fit.n_iter == self.max_iter - 1)
             n_slow = n_slow + 1 if fit.has_stalled(before, (haste or 1) * self.tol) else 0
             fit.converged = self.stopped or n_slow == (1 if haste else 2)
-        record = self.records.setdefault(stage, {"name": stage.name, "n_iter": 0})
+        record = self.records.setdefault(id(stage.record), stage.record)
         record["n_iter"] += fit.n_iter - first
         record.update(n_frames=len(fit.problem.X), error=fit.error())
         return stage
 
     def report(self, winner: Stage) -> list[dict]:
         """Describe each fit that ran, and whether it led to the `winner`."""
-        line: list[Stage] = [winner]
-        while line[-1].parent:
-            line.append(line[-1].parent)
-        return [record | {"kept": stage in line} for stage, record in self.records.items()]
+        kept = {id(record) for record in winner.line}
+        return [record | {"kept": key in kept} for key, record in self.records.items()]
 
     def _can_go_on(self, fit: Fit) -> bool:
         return fit.converged and fit.n_iter < self.max_iter and not self.stopped
@@ -120,7 +119,8 @@ class Search:
             before, after = best.fit.objective, self.converge(best, haste=1).fit.objective
             # What more data could gain: by this step's gain, or by how much so few frames overfit.
             overfit = _OVERFIT * after * n_atoms * n_lags / len(part.X)
-            to_gain = min((before - after) / 2, after / 2, max(overfit, (before - after) / 6))
+            to_gain = min(before - after, after) / (_GROWTH - 1)  # by the usual 1 / n
+            to_gain = min(to_gain, max(overfit, _TRULY_NEW * (before - after)))
             if to_gain < _WORTH_GROWING * self.tol * part.variations.sum():
                 break
         return best

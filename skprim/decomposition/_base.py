@@ -23,33 +23,22 @@ from skprim._solvers.starts import atom_norms, unit_atoms
 from skprim._utils.arrays import concatenated_ranges
 from skprim._utils.checks import (
     ANCHOR,
-    BETA_LOSS,
     FLAG,
     N_JOBS,
     Rules,
     check_beta,
     count,
-    list_of,
-    one_of,
     real,
 )
 from skprim._utils.limits import check_memory
 from skprim._utils.threads import Threads
+from skprim.decomposition._objective import check_few_zeros
 from skprim.metrics import squared_deviations, squared_errors
 
 _HELD_OUT = 0.2
 # Not a small number: data drawn with the mask's own seed would lose exactly their lowest values.
 _MASK_SEED = 0x9E3779B97F4A7C15F39CC0605CEDC834
-# Below beta 1, a model a hundred times too loud costs little. This much KL keeps it in bounds.
-_GUARD = 1.0
 _CHUNK_VALUES = 2**24  # activations held dense at a time for a sparse output
-
-# The rules of the factorisers that take any loss.
-LOSS_RULES: Rules = {
-    "beta_loss": BETA_LOSS,
-    "alpha": real() | list_of(real()),
-    "solver": one_of("auto", "cd", "mu"),
-}
 
 
 def check_atoms(atoms: Atoms, name: str, anchor: str) -> np.ndarray:
@@ -88,37 +77,6 @@ def check_size(batch: Batch, shape: tuple[int, ...], n_held: int) -> None:
         f"{n_atoms:,} atoms of {n_lags:,} lags on {len(batch.frames):,} frames",
         "Use fewer atoms or lags, float32, or partial_fit and transform on parts of the data",
     )
-
-
-def check_objective(beta_loss: Any, solver: str, **penalties: Any) -> Objective:
-    """Return what to minimise and how."""
-    beta = check_beta(beta_loss)
-    if solver == "cd" and beta not in (1, 2):
-        raise ValueError(
-            f"solver='cd' is for the Frobenius and Kullback-Leibler losses, not {beta_loss!r}. "
-            "Use solver='auto'."
-        )
-    guard = _GUARD if beta < 1 and solver != "mu" else 0.0
-    multiplicative = solver == "mu" or beta not in (1, 2)
-    return Objective(beta, multiplicative=multiplicative, guard=guard, **penalties)
-
-
-def check_alpha(alpha: Any, n_atoms: int) -> np.ndarray:
-    """Return the L1 weight of each atom."""
-    if np.ndim(alpha) and len(alpha) != n_atoms:
-        raise ValueError(
-            f"alpha has {len(alpha)} weights. Pass a number, or {n_atoms}: one per atom."
-        )
-    return np.full(n_atoms, alpha, float)
-
-
-def _check_few_zeros(frames: np.ndarray) -> None:
-    n_zeros = frames.size - np.count_nonzero(frames)
-    if n_zeros > frames.size / 2 and np.fmax.reduce(frames, axis=None) > 0:
-        raise ValueError(
-            f"{n_zeros / frames.size:.0%} of the values are zero, where the Itakura-Saito loss is "
-            "infinite. It is for spectra; use the kullback-leibler or frobenius loss."
-        )
 
 
 def _as_single_frames(batch: Batch) -> Batch:
@@ -165,7 +123,7 @@ class Factorizer(ClassNamePrefixFeaturesOutMixin, FrameTransformer):
         self._check_params()
         batch = check_batch(self, X, reset=reset, allow_nan=True, non_negative=True)
         if check_beta(getattr(self, "beta_loss", 2)) <= 0:
-            _check_few_zeros(batch.frames)
+            check_few_zeros(batch.frames)
         return batch
 
     def _problem(

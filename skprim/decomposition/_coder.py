@@ -11,14 +11,8 @@ from sklearn.utils import Tags
 from skprim._core.typing import Atoms, Frames, Targets
 from skprim._solvers.problem import Objective
 from skprim._utils.checks import Rules
-from skprim.decomposition._base import (
-    LOSS_RULES,
-    Factorizer,
-    check_alpha,
-    check_atoms,
-    check_channels,
-    check_objective,
-)
+from skprim.decomposition._base import Factorizer, check_atoms, check_channels
+from skprim.decomposition._objective import LOSS_RULES, check_alpha, check_objective
 
 
 class ConvolutiveCoder(Factorizer):

@@ -18,8 +18,9 @@ from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.speeds import stretch
 from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
 from skprim._utils.checks import FLAG, NONE, Rules, list_of, real
-from skprim.decomposition._base import LOSS_RULES, check_alpha, check_atoms, check_objective
+from skprim.decomposition._base import check_atoms
 from skprim.decomposition._learner import Learner
+from skprim.decomposition._objective import LOSS_RULES, check_alpha, check_objective
 
 
 class ConvolutiveNMF(Learner):
