@@ -15,11 +15,16 @@ from skprim.io._files import naming
 from skprim.io._formats import is_table
 from skprim.io._signals.arrays import stored_matrices
 from skprim.io._signals.columns import SAMPLE, event_columns
-from skprim.io._signals.tables.channels import is_text, sample_columns, ticks_per_second
+from skprim.io._signals.tables.channels import (
+    SPIKE_TIME,
+    SPIKE_UNIT,
+    is_text,
+    named_column,
+    sample_columns,
+    ticks_per_second,
+)
 from skprim.io._signals.tables.layout import Table, parse_table
 
-_UNIT = re.compile(r"(spike.?)?(neuron|unit|cluster|cell|channel|id)s?.?(id|index|number)?")
-_TIME = re.compile(r"(spike.?)?(t|times?|time.?stamps?)([\W_].*)?")
 _TRIAL = re.compile(r"trials?.?(id|index|number)?")
 
 
@@ -75,33 +80,40 @@ def spikes_in(
     arrays = stored_matrices(path, variable)[0]
     if all(np.ndim(x) < 2 for x in arrays):
         return _trains([np.ravel(x) for x in arrays], range(len(arrays)))
-    if arrays[1:] or not isinstance(arrays[0], np.ndarray) or min(arrays[0].shape) != 2:
+    if arrays[1:] or not isinstance(arrays[0], np.ndarray) or arrays[0].ndim != 2:
         return None
-    columns = np.asarray(arrays[0] if len(arrays[0]) == 2 else arrays[0].T, float)
-    found = event_columns(list(columns[:, :SAMPLE]))
-    return found and _checked(columns[found[1]], columns[found[0]], None, None)
+    columns = arrays[0] if len(arrays[0]) < arrays[0].shape[1] else arrays[0].T
+    found = _unit_and_time([np.asarray(x[:SAMPLE], float) for x in columns])
+    return found and _checked(columns[found[1]].astype(float), columns[found[0]], None, None)
+
+
+def _unit_and_time(columns: list[np.ndarray]) -> tuple[int, int] | None:
+    """Spikes are expected, so the rows of two columns may come in any order."""
+    found = event_columns(columns)
+    if found and len(columns) > 2:
+        raise ValueError(
+            "Several columns may hold the units. Save only two, or name them unit and time."
+        )
+    if not found and len(columns) == 2 and (timed := [x for x in columns if np.any(x % 1)]):
+        return event_columns([x[np.argsort(timed[0])] for x in columns])
+    return found
 
 
 def _table_spikes(table: Table) -> Spikes | None:
-    def named(pattern: re.Pattern[str]) -> int | None:
-        return next((i for i in samples if pattern.fullmatch(table.names[i].casefold())), None)
-
     def column(i: int) -> np.ndarray:
         if is_text(table.columns[i]):
             return np.array(table.columns[i])
         return parse_numbers([table.columns[i]], [table.names[i] or i + 1], table.lines)[:, 0]
 
     samples = sample_columns(table)
-    unit, time, trial = map(named, (_UNIT, _TIME, _TRIAL))
+    unit, time, trial = (named_column(table, x) for x in (SPIKE_UNIT, SPIKE_TIME, _TRIAL))
     if unit is None or time is None:
         others = [i for i in samples if i != trial]
-        found = event_columns([samples[i] for i in others])
+        found = _unit_and_time([samples[i] for i in others])
         if found is None:
             if any(is_text(table.columns[i]) for i in samples):
                 return None
             return _trains([*map(column, samples)], [table.names[i] or i for i in samples])
-        if len(others) > 2:
-            raise ValueError("Several columns may hold the units. Name two of them unit and time.")
         unit, time = (others[i] for i in found)
     trials = None if trial is None else column(trial)
     return _checked(column(time), column(unit), trials, ticks_per_second(table, time))

@@ -104,6 +104,10 @@ def test_tables_without_names(read, text, values):
         ("0,1\n0.5,0.25\n0.75,1.5\n", "Line 1.*names or the first frame"),
         ("100,200,400\n0.5,0.25,1\n0.75,1.5,2\n", "Line 1.*names or the first frame"),
         ("100,200,400\n" + "0,1,3\n2,0,0\n" * 3, "Line 1.*names or the first frame"),
+        ("400,200,100\n0.5,0.25,1\n0.75,1.5,2\n", "Line 1.*names or the first frame"),
+        ("12,7,33\n" + "0,1,3\n2,0,0\n" * 3, "Line 1.*names or the first frame"),
+        ("1,2,3,4\n" + "0,1,3,5\n2,4,0,0\n" * 3, "Line 1.*names or the first frame"),
+        ("neuron,time\n1,0.1\n2,0.15\n1,0.4\n3,0.45\n2,0.9\n", "lists events"),
         ("1,25\n-2,5\n3,75\n", "Line 1.*decimal comma.*delimiter="),
         ("a;b\n1,234;987\n2,345;1,001\n", "Line 2.*thousands"),
         ("a;b\n1.234;987\n2.345;1.001\n", "Line 2.*thousands"),
@@ -174,6 +178,7 @@ COUNT = np.arange(40)
         ("label,a\n#,1\nt,2\n#,5\n", {"channels": "a"}, ("a",), [[1], [2], [5]]),
         ("label,a\n#,1\n2,2\nt,3\n#,5\n", {"channels": "a"}, ("a",), [[1], [2], [3], [5]]),
         ("# 1 5\n# 2 6\nt 3 7\n", {"channels": "1", "delimiter": " "}, ("1",), [[1], [2], [3]]),
+        ("label a\n# 1\nt 2\nt 5\n", {"channels": "a"}, ("a",), [[1], [2], [5]]),
         ("# a b\n1 5\n2 6\n", {}, ("a", "b"), [[1, 5], [2, 6]]),
         ("#,a\n1,5\n2,6\n", {}, ("a",), [[5], [6]]),
         ("0,1,2,3\n0.5,1,1,1\n", {}, tuple("0123"), [[0.5, 1, 1, 1]]),
@@ -197,6 +202,9 @@ def test_no_frame_is_lost_or_invented(read, text, options, names, values):
         ({"Bild": COUNT + 700, "時間": (COUNT / 60).round(3)}, 60),
         ({"Frame": COUNT // 10 + 1, "Sub Frame": COUNT % 10}, None),
         ({"image": COUNT // 4, "part": COUNT % 4}, None),
+        ({"time": COUNT / 50, "Uhr": COUNT * 20.0 + 0.5}, 50),
+        ({"trial": COUNT // 20, "frame": COUNT % 20}, None),
+        ({"Zeit": np.cumsum(np.random.default_rng(0).exponential(0.01, 40) + 1e-3)}, None),
         ({"timestamp": 1_700_000_000_000 + COUNT * 10}, None),
         ({"tick": COUNT * 1000 + np.random.default_rng(0).integers(90, size=40)}, None),
     ],
@@ -224,6 +232,21 @@ def test_movement_in_one_direction_and_switches_are_channels(read):
     assert read(pd.DataFrame(columns).to_csv(index=False)).channels == tuple(columns)
 
 
+@pytest.mark.filterwarnings("ignore:Column 'Zeit' counts evenly")
+@pytest.mark.parametrize("clock", ["time", "Zeit"])
+def test_ramps_beside_a_clock_are_channels(read, clock):
+    columns = {"force": 0.7 * COUNT, "x": 13 * COUNT + WALK[:, 0], "v_m/s": COUNT / 16}
+    signal = read(pd.DataFrame({clock: COUNT / 100} | columns).to_csv(index=False))
+    assert (signal.channels, signal.rate) == (tuple(columns), 100)
+
+
+def test_noisy_walking_and_a_finger_called_index_are_channels(read):
+    rng, frames = np.random.default_rng(0), np.arange(300)
+    x = 13 * frames + 10 * np.sin(frames / 8) + rng.normal(0, 0.5, 300)
+    text = pd.DataFrame({"x": x, "index": rng.random(300) // 0.9}).to_csv(index=False)
+    assert read(text).channels == ("x", "index")
+
+
 def test_rows_that_dropna_removed_are_missing_frames(read):
     values = np.where(np.isin(COUNT, [3, 4, 20])[:, None], NAN, WALK)
     assert_array_equal(
@@ -232,7 +255,7 @@ def test_rows_that_dropna_removed_are_missing_frames(read):
 
 
 @pytest.mark.parametrize("order", ["when", "unit"])
-@pytest.mark.parametrize("form", ["named", "bare", "text", "samples", "amplitude"])
+@pytest.mark.parametrize("form", ["named", "bare", "text", "samples", "amplitude", "wide"])
 def test_a_list_of_spikes_is_no_signal(read, order, form):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"unit": rng.integers(5, size=60), "when": rng.uniform(0, 9, 60).round(4)})
@@ -241,9 +264,16 @@ def test_a_list_of_spikes_is_no_signal(read, order, form):
         "text": {"unit": "n" + table.unit.astype(str)},
         "samples": {"when": (table.when * 30000).astype(int)},
         "amplitude": {"size": rng.random(60)},
+        "wide": {"time": table.when, "size": rng.random(60), "depth": rng.random(60)},
     }
     with pytest.raises(ValueError, match="lists events"):
         read(table.assign(**changes.get(form, {})).to_csv(index=False, header=form != "bare"))
+
+
+def test_spikes_that_share_their_times_are_no_signal(read):
+    rng = np.random.default_rng(0)
+    with pytest.raises(ValueError, match="lists events"):
+        read(rows(rng.integers(50, size=300), np.sort(rng.integers(150, size=300)) / 1000))
 
 
 def rows(*columns, delimiter=","):

@@ -58,3 +58,15 @@ def test_spike_times_in_an_unknown_unit_are_refused(tmp_path):
     (tmp_path / "a.csv").write_text("unit,time\n1,30000\n2,45011\n")
     with pytest.raises(ValueError, match="samples or milliseconds"):
         read_spikes(tmp_path / "a.csv")
+
+
+def test_unnamed_spikes_in_any_order(tmp_path):
+    rng = np.random.default_rng(0)
+    table = np.c_[rng.integers(4, size=50), rng.uniform(0, 9, 50)]
+    np.save(tmp_path / "a.npy", table), np.savetxt(tmp_path / "a.txt", table)
+    for name in ("a.npy", "a.txt"):
+        times, units, _ = read_spikes(tmp_path / name)
+        assert_array_equal(np.c_[units, times], table)
+    np.save(tmp_path / "a.npy", np.c_[table[:, 0], np.sort(table[:, 1]), np.ones(50)])
+    with pytest.raises(ValueError, match="Several columns may hold the units"):
+        read_spikes(tmp_path / "a.npy")

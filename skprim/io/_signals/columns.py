@@ -13,6 +13,7 @@ from skprim.io._signals.signal import Signal
 
 SAMPLE = 2000  # rows that show what a column is
 _LEAST_STEPS = 7  # fewer may be even, or uneven, by chance
+_MANY_STEPS = 30  # no noise rises so often in a row
 _MOST_EVENT_COLUMNS = 4
 EVENTS_REMEDY = (
     "It lists events, each with a unit and a time, and is not a signal. Count them in bins with "
@@ -20,7 +21,26 @@ EVENTS_REMEDY = (
 )
 
 
-def is_counter(values: np.ndarray, is_expected: bool = False) -> bool:
+def counting_columns(columns: dict[int, np.ndarray], clock: np.ndarray | None = None) -> list[int]:
+    """Return the counters and clocks. Beside a clock, a ramp with a pace of its own is data."""
+    found = []
+    for i, x in columns.items():
+        if not is_counter(x, may_be_uneven=i == 0 and clock is None):
+            continue
+        x = x[np.isfinite(x)]
+        steps, is_whole = np.diff(x), not np.any(x % 1)
+        if clock is None:
+            clock = None if is_whole else x
+        elif not (is_whole and (np.median(steps[steps > 0]) == 1 or np.ptp(steps) == 0)):
+            with np.errstate(all="ignore"):
+                decades = np.log10(np.ptp(x) / np.ptp(clock))
+            if not abs(decades - np.round(decades)) < 1e-3:  # or else the time in another unit
+                continue
+        found.append(i)
+    return found
+
+
+def is_counter(values: np.ndarray, is_expected: bool = False, may_be_uneven: bool = False) -> bool:
     """Whether values count frames or time. They may skip, jitter, be rounded or start again.
 
     Less evidence is asked of a column whose name says so.
@@ -32,7 +52,7 @@ def is_counter(values: np.ndarray, is_expected: bool = False) -> bool:
     forward, restarts = steps[steps > 0], x[1:][steps < 0]
     if np.any(restarts > x.min()):
         return False
-    if is_expected and not np.any(x % 1):
+    if is_expected and not np.any(x % 1) and (steps.all() or not len(restarts)):
         return True
     if len(forward) < max(_LEAST_STEPS, 2 * len(restarts)):
         return False
@@ -43,7 +63,13 @@ def is_counter(values: np.ndarray, is_expected: bool = False) -> bool:
     spread = np.median(np.abs(forward - step))
     # The steps of a movement in one direction change smoothly. A clock's jitter does not.
     is_rough = np.median(np.abs(np.diff(forward))) >= spread / 2 - 1e-6 * step
-    return bool(is_rough and spread <= step / 2)
+    if len(forward) >= _MANY_STEPS and spread > 1e-6 * step:
+        # Noise makes any steps rough, but a movement keeps its pace for some frames.
+        signs = np.sign(forward - step)
+        persistence = min(np.mean(signs[lag:] * signs[:-lag]) for lag in (2, 3))
+        is_rough &= persistence < max(0.25, 3 / np.sqrt(len(signs)))
+    is_rising = may_be_uneven and len(forward) == len(steps) >= _MANY_STEPS
+    return bool(is_rough and (spread <= step / 2 or is_rising))
 
 
 def event_columns(columns: Sequence[np.ndarray]) -> tuple[int, int] | None:
@@ -56,9 +82,7 @@ def event_columns(columns: Sequence[np.ndarray]) -> tuple[int, int] | None:
 
 
 def _are_events(units: np.ndarray, times: np.ndarray) -> bool:
-    if np.any(units % 1) or len(np.unique(times)) < 0.8 * len(times):
-        return False
-    if len(np.unique(units)) > 0.8 * len(units) or is_counter(times):
+    if np.any(units % 1) or len(np.unique(units)) > 0.8 * len(units) or is_counter(times):
         return False
     steps = np.diff(times)
     if np.mean(steps >= 0) < 0.75:
@@ -66,6 +90,8 @@ def _are_events(units: np.ndarray, times: np.ndarray) -> bool:
     # A channel of whole numbers on an uneven clock changes little from one frame to the next.
     if np.all(steps >= 0) and np.mean(np.abs(np.diff(units))) < np.std(units) / 2:
         return False
+    if (n_times := len(np.unique(times))) < 0.8 * len(times):  # events may share a tick
+        return n_times >= _MANY_STEPS and steps.min() >= 0 and len(np.unique(units)) > _LEAST_STEPS
     steps = steps[steps > 0]
     return len(steps) >= _LEAST_STEPS and np.median(np.abs(np.diff(steps))) > np.median(steps) / 2
 
@@ -75,7 +101,7 @@ def mark_counters(trials: list[Signal]) -> list[Signal]:
     names, columns = trials[0].channels, list(trials[0].data[:SAMPLE].T)
     if event_columns(columns):
         raise ValueError(EVENTS_REMEDY)
-    counters = [name for name, x in zip(names, columns, strict=True) if is_counter(x)]
+    counters = [names[i] for i in counting_columns(dict(enumerate(columns)))]
     if len(counters) in (0, len(columns)):
         return trials
     warnings.warn(

@@ -10,7 +10,13 @@ from itertools import groupby
 import numpy as np
 
 from skprim.io._cells import is_missing, is_word, parse_numbers, to_float
-from skprim.io._signals.columns import EVENTS_REMEDY, SAMPLE, event_columns, is_counter
+from skprim.io._signals.columns import (
+    EVENTS_REMEDY,
+    SAMPLE,
+    counting_columns,
+    event_columns,
+    is_counter,
+)
 from skprim.io._signals.signal import Channels, Signal, channel_indices, check_rate
 from skprim.io._signals.tables.layout import Table
 from skprim.io._signals.timing import side_by_side, spread_out, timed_signal
@@ -26,15 +32,19 @@ _UNITS = "|".join(_PER_SECOND)
 _TIME = re.compile(
     rf"(time ?stamps?|times?|t\b|t_|.*time series|x(?=\[)|(?=sec))[\W_]*(in )?({_UNITS})?\W*"
 )
-_UNIT = re.compile(rf"(?:.*[\W_]|time|timestamp)?({_UNITS})\W*")
-_COUNTER = re.compile(r"(index|(sub ?)?frames?|samples?|unnamed: 0|#)[\W_]*(n[or]|number)?\W*")
+_UNIT = re.compile(rf"(?:[^/]*[^\w/]|[^/]*_|time|timestamp)?({_UNITS})\W*")
+_COUNTER = re.compile(
+    r"(index|(sub ?)?frames?|samples?|trial|unnamed: 0|#)[\W_]*(n[or]|number)?\W*"
+)
+SPIKE_UNIT = re.compile(r"(spike.?)?(neuron|unit|cluster|cell|channel|id)s?.?(id|index|number)?")
+SPIKE_TIME = re.compile(r"(spike.?)?(t|times?|time.?stamps?)([\W_].*)?")
 _LATEST = 1e11  # seconds; a larger time stamp is in another unit
 
 
 def table_signal(table: Table, channels: Channels | None, is_rate_given: bool) -> Signal:
     """Take a column per channel. Columns that are not chosen may hold anything."""
     samples = sample_columns(table)
-    if channels is None and event_columns(list(samples.values())):
+    if channels is None and _lists_events(table, samples):
         raise ValueError(EVENTS_REMEDY)
     text = [i for i in samples if is_text(table.columns[i])]
     clocks, counters = _clocks_and_counters(table, samples, text, is_rate_given, channels is None)
@@ -72,6 +82,20 @@ def table_signal(table: Table, channels: Channels | None, is_rate_given: bool) -
     return signal
 
 
+def named_column(table: Table, pattern: re.Pattern[str]) -> int | None:
+    return next((i for i, x in enumerate(table.names) if pattern.fullmatch(x.casefold())), None)
+
+
+def _lists_events(table: Table, samples: dict[int, np.ndarray]) -> bool:
+    """A short, wide or regular list shows it only by its names, and by its uneven times."""
+    unit, time = named_column(table, SPIKE_UNIT), named_column(table, SPIKE_TIME)
+    if unit is not None and time is not None and not np.any(samples[unit] % 1):
+        steps = np.diff(samples[time])
+        if 1 < len({*samples[unit]}) < len(steps) and np.std(steps) > np.mean(steps) / 2:
+            return True
+    return event_columns(list(samples.values())) is not None
+
+
 def sample_columns(table: Table) -> dict[int, np.ndarray]:
     """Return the first values of each column that is not padding. Text becomes codes."""
     used = [i for i, name in enumerate(table.names) if name or any(table.columns[i])]
@@ -100,7 +124,7 @@ def _clocks_and_counters(
     table: Table, samples: dict[int, np.ndarray], text: list[int], is_rate_given: bool, warn: bool
 ) -> tuple[dict[int, float], list[int]]:
     """Return the columns of time with their ticks per second, and those that only count."""
-    clocks, counters, unnamed = {}, [], []
+    clocks, counters, others = {}, [], {}
     for i, x in samples.items():
         name, ticks = table.names[i].casefold(), ticks_per_second(table, i)
         is_index = i == min(samples) and not name and any(table.names) and not np.any(x % 1)
@@ -112,10 +136,11 @@ def _clocks_and_counters(
             is_index or _TIME.fullmatch(name) or (_COUNTER.fullmatch(name) and is_counter(x, True))
         ):
             counters.append(i)
-        elif is_counter(x):
-            unnamed.append(i)
-    if len(clocks) + len(counters) + len(unnamed) + len(text) == len(samples):
-        unnamed = unnamed[: len(unnamed) > 1 and not clocks and not counters]  # ramps, then
+        else:
+            others[i] = x
+    unnamed = counting_columns(others, samples[min(clocks)] if clocks else None)
+    if len(unnamed) == len(others):  # some must be ramps, then
+        unnamed = unnamed[: len(unnamed) > 1 and any(table.names) and not clocks and not counters]
     for i in unnamed:
         # A leading column of fractions, such as 0, 0.01, 0.02, is seconds in any language.
         is_seconds = i == min(samples.keys() - counters) and 0 < samples[i][1] - samples[i][0] < 1

@@ -73,7 +73,8 @@ def _delimiter(lines: list[str]) -> str:
     """Return the one that most lines have. A comma may be decimal, so it comes last."""
     sample = [line for line in lines[len(lines) // 2 :][:_SAMPLE] if not line.startswith("# ")]
     marks = [mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)]
-    spaced = [line for line in map(str.split, sample) if line[1:] and all(map(is_number, line))]
+    enough = all if marks else any  # a label may stand beside the numbers
+    spaced = [line for line in map(str.split, sample) if line[1:] and enough(map(is_number, line))]
     return " " if marks in ([], [","]) and 2 * len(spaced) > len(sample) else [*marks, "\t"][0]
 
 
@@ -216,7 +217,7 @@ def _check_first_frame(body: list[Row], is_comma_guessed: bool) -> None:
             "Pass delimiter=',' (--delimiter) for two, or ';' for one."
         )
     values = [to_float(cell) for cell in first]
-    if len(first) < 2 or not rest or not all(map(is_number, first)) or values != sorted({*values}):
+    if len(first) < 2 or not rest or not all(map(is_number, first)) or len({*values}) < len(first):
         return
     n_apart = 0
     for value, cells in zip(values, zip(*rest, strict=False), strict=False):
@@ -225,7 +226,8 @@ def _check_first_frame(body: list[Row], is_comma_guessed: bool) -> None:
             low, high = min(below), max(below)
             n_apart += max(low - value, value - high) > high - low
     only_whole_row = all(map(is_whole, first)) and not any(all(map(is_whole, x)) for x in rest)
-    if only_whole_row or 2 * n_apart > len(first) or values == list(range(len(values))):
+    start = len(first) > 3 and len(rest) > 4 and values[0] == 1
+    if only_whole_row or 2 * n_apart > len(first) or values == [*range(start, start + len(first))]:
         raise ValueError(
             f"Line {number}, {' '.join(first)[:40]!r}, may be column names or the first frame. "
             "Pass header=True (--header yes) for names, or False (no) for a frame."
