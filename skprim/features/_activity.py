@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from skprim._core.typing import Frames
 from skprim._utils.checks import between, real
 from skprim._utils.limits import check_memory
 from skprim._utils.resampling import bridge_gaps, resample
+from skprim.features._sensors import WILD_WARNING, usual_range, without_wild
 
 _FILTER_ORDER = 4
 _STRAY = 10  # a silence this many times as long as all the rest of a recording
@@ -34,7 +36,8 @@ def emg_envelope(
     Parameters
     ----------
     X : array of shape (n_samples, n_muscles), list of such arrays, or 3-D array
-        One trial or many. NaN stays NaN, and does not spread.
+        One trial or many. NaN stays NaN, and does not spread. Values far from all others, such
+        as -9999, are bridged, with a warning.
     rate : float
         Samples per second.
     high_pass, low_pass : float, default=30 and 10
@@ -75,8 +78,11 @@ def emg_envelope(
 
     batch, envelopes = check_batch(None, X, allow_nan=True), []
     for trial in batch.split(batch.frames):
+        x, n_wild = without_wild(trial.astype(np.float64), *usual_range(trial))
+        if n_wild:
+            warnings.warn(WILD_WARNING.format(n_wild), stacklevel=2)
         missing = np.isnan(trial)
-        x = bridge_gaps(trial.astype(np.float64), missing)
+        x = bridge_gaps(x, missing)
         x = np.abs(filtered(x - x[0], high_pass, "highpass", "even"))
         x = filtered(bridge_gaps(x, missing), low_pass, "lowpass", "even")
         x[missing] = np.nan

@@ -10,7 +10,7 @@ import numpy as np
 
 from skprim._utils.arrays import observed_mean
 from skprim._utils.resampling import bridge_gaps, resample
-from skprim.features._sensors import movement, without_wild
+from skprim.features._sensors import WILD_WARNING, movement, without_wild
 
 _FILTER_ORDER = 5
 _MOVING_SECONDS = (0.5, 1.2)  # the mean of less movement is its content; of more, its offset
@@ -60,11 +60,7 @@ class Scaling:
                 x[missing] = np.nan
             result.append(resample(x, self.rate, self.target_rate) + origin)
         if n_wild:
-            warnings.warn(
-                f"{n_wild} values lie far outside the range of the others, as a marker such as "
-                "-9999 does. They were replaced by straight lines between their neighbours.",
-                stacklevel=2,
-            )
+            warnings.warn(WILD_WARNING.format(n_wild), stacklevel=2)
         return result
 
     def level(self, x: np.ndarray) -> tuple[np.ndarray, float]:

@@ -9,11 +9,16 @@ from skprim._utils.resampling import bridge_gaps
 
 _WILD = 8  # radii from the other values; no movement leaves so wide a gap
 _RARE = 0.01  # the share of a channel that glitches of different sizes may take
+_MARKERS = (999, 9999, 99999, 999999, 32767, 32768, 65535)  # of either sign
 _FEWEST_VALUES = 50  # with fewer, a gap may be chance
 _DEAD = 0.03  # of the standard deviation of the larger channels
 _NOISE_SECONDS = 0.03  # noise forgets its value in this time, and movement does not
 _MOVEMENT_SECONDS = 0.1
 _MOVING = (0.1, 0.3)  # squared change in that time, in variances: rest below, movement above
+WILD_WARNING = (
+    "{} values lie far outside the range of the others, as a marker such as -9999 does. They were "
+    "replaced by straight lines between their neighbours."
+)
 
 
 def usual_range(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -34,6 +39,17 @@ def usual_range(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         gaps = gaps[(gaps >= len(d) // 2) & (rare | ((d[gaps + 1] == d[-1]) & (d[gaps] > 0)))]
         radii.append(inside[gaps[0] if len(gaps) and len(d) >= _FEWEST_VALUES else -1])
     return medians, np.array(radii, dtype=np.float64)
+
+
+def without_markers(x: np.ndarray) -> np.ndarray:
+    """Make the usual markers missing, however many there are, if all else is far from them."""
+    marked = np.isin(abs(x), _MARKERS)
+    if not marked.any():
+        return x
+    others = np.where(marked, np.nan, x)
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    gaps = np.maximum(low - x, x - high)
+    return np.where(marked & (gaps > np.maximum(high - low, abs(x) / 2)), np.nan, x)
 
 
 def without_wild(x: np.ndarray, median: np.ndarray, radius: np.ndarray) -> tuple[np.ndarray, int]:

@@ -133,6 +133,18 @@ def test_wild_values_and_dead_sensors_do_not_set_the_scale(capsys):
     assert scale[0] == scale[4] < 100
 
 
+@pytest.mark.parametrize("marker", [-9999, 9999])
+@pytest.mark.parametrize("frames", [slice(100, 101), slice(100, 130)])
+def test_markers_among_resting_channels_are_missing_values(capsys, marker, frames):
+    figures = []
+    for value in (np.nan, marker):
+        data = np.c_[X, np.zeros(300)]
+        data[frames] = value
+        np.save("a.npy", data)
+        figures.append(explained(capsys, "a.npy"))
+    assert figures[0] == figures[1]
+
+
 @pytest.mark.parametrize(
     "model", [[], ["--sparseness", "0.7"], ["--alpha", "0.1", "--max-iter", "9"]]
 )

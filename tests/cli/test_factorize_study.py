@@ -133,7 +133,10 @@ def test_each_trial_of_a_table_of_spikes_keeps_its_clock(run):
     )
 
 
-def test_noise_has_no_patterns(run):
+def test_noise_has_no_patterns(capsys):
     np.save("noise.npy", np.random.default_rng(0).poisson(0.3, (300, 8)))
-    report = run("noise.npy", "-k", "auto")
+    assert main(["factorize", "noise.npy", "-k", "auto", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert "No pattern recurs more than by chance, so nothing was written" in err
+    report = json.loads(out)
     assert (report["n_components"], report["variance_explained"], report["files"]) == (0, 0, [])

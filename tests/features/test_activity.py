@@ -50,3 +50,11 @@ def test_bins_agree_with_a_histogram():
 def test_no_spike_is_dropped(times, options, message):
     with pytest.raises(ValueError, match=message):
         bin_spikes(times, [0] * len(times), **options)
+
+
+def test_a_marker_does_not_become_a_burst():
+    raw = BURSTS * np.random.default_rng(0).normal(size=BURSTS.shape)
+    expected = emg_envelope(raw, 2000)
+    raw[3800] = -9999
+    with pytest.warns(UserWarning, match="^2 values lie far outside"):
+        assert_allclose(emg_envelope(raw, 2000), expected, atol=1e-3)

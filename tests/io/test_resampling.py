@@ -44,3 +44,17 @@ def test_gaps_neither_spread_nor_ring():
     assert_allclose(y[:, 0], expected, atol=0.01)
     assert y.dtype == np.float32
     assert np.isnan(y[:, 1]).all()
+
+
+@pytest.mark.parametrize("rate", [60, 500])
+@pytest.mark.parametrize("is_even", [True, False])
+def test_a_marker_does_not_ring(rate, is_even):
+    times = np.arange(400) / 200
+    clean = Signal(tone(1, times), 200 if is_even else None, ("a",), 0, None if is_even else times)
+    expected = clean.interpolate(rate).data
+    clean.data[200] = -9999
+    result = clean.interpolate(rate).data
+    marked = result == -9999
+    assert 1 <= marked.sum() <= 3
+    assert marked[rate]
+    assert_allclose(result[~marked], expected[~marked], atol=1e-3)

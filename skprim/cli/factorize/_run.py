@@ -46,7 +46,11 @@ def run(args: argparse.Namespace) -> None:
     report |= {"n_events": 0, "rate": study.first.rate, "scale": study.scaling, "files": []}
     report["recordings"] = {name: len(x.data) for name, x in study.recordings.items()}
     if n_atoms == 0 and args.n_components == "auto":
-        say("nothing was written; if the patterns may be longer, raise --n-lags")
+        warnings.warn(
+            "No pattern recurs more than by chance, so nothing was written. If the patterns may be "
+            "longer, raise --n-lags; if they are rare, pass more recordings, or a number as -k.",
+            stacklevel=1,
+        )
     else:
         model = _model(args, n_atoms, study.features)
         result, fitted = study.fit(model, signal_options(args))

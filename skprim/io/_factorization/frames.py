@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from skprim.features._activity import bin_spikes, emg_envelope, smooth_counts
+from skprim.features._sensors import without_markers
 from skprim.features.audio import FRAME_RATE, mel_of_blocks
 from skprim.io._files import naming
 from skprim.io._formats import is_est_track, read_trials
@@ -50,6 +51,7 @@ def frames_of(signal: Signal, features: str) -> Signal:
     if signal.is_sound and features in (CHANNELS, MEL):
         return _mel_frames(Sound.of(signal))
     check_values(signal)
+    signal = replace(signal, data=without_markers(signal.data))
     if signal.times is not None:
         signal = signal.interpolate(float(f"{1 / np.median(np.diff(signal.times)):.3g}"))
     if features == EMG:

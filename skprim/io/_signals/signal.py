@@ -68,21 +68,29 @@ class Signal:
         return replace(self, data=self.data[:, columns], channels=names, positions=())
 
     def interpolate(self, rate: float) -> Signal:
-        """Resample to evenly spaced frames, without what is too fast for `rate` to hold."""
+        """Resample to evenly spaced frames, without what is too fast for `rate` to hold.
+
+        A wild value, such as -9999, is not filtered: the frames nearest to it keep it.
+        """
+        if self.times is None and self.rate == rate:
+            return self
+        data, wild = (self.data, None) if self.is_sound else _bridged(self.data)
         if self.times is not None:
             times = self.times - self.start
             # Lines between the frames, on a grid as fine as they are, which can then be filtered.
             own_rate = rate * np.ceil(1 / (rate * np.median(np.diff(times))))
             check_frames(times[-1] * own_rate, len(self.channels))
             grid = np.arange(int(times[-1] * own_rate + 1 + 1e-6)) / own_rate
-            data = np.stack([np.interp(grid, times, column) for column in self.data.T], axis=1)
+            data = np.stack([np.interp(grid, times, column) for column in data.T], axis=1)
         elif self.rate is None:
             raise ValueError("The frame rate is unknown. Pass rate= (--rate) when reading.")
-        elif self.rate == rate:
-            return self
         else:
-            data, own_rate = self.data, self.rate
+            times, own_rate = None, self.rate
         data = resample(data, own_rate, rate)[: int((len(data) - 1) * rate / own_rate + 1 + 1e-6)]
+        if wild is not None:
+            times = np.arange(len(wild)) / own_rate if times is None else times
+            nearest = np.searchsorted((times[1:] + times[:-1]) / 2, np.arange(len(data)) / rate)
+            data = np.where(wild[nearest], self.data[nearest], data)
         return replace(self, data=data.astype(self.data.dtype), rate=rate, times=None)
 
     def matched(self, channels: tuple[str, ...], rate: float | None) -> Signal:
@@ -97,6 +105,17 @@ class Signal:
                 f"{', '.join(channels)}. Pass recordings with the same channels."
             )
         return replace(signal if rate is None else signal.interpolate(rate), channels=channels)
+
+
+def _bridged(data: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the data with lines in place of wild values, and where those were if there are any."""
+    jumps = np.fmax.reduce(abs(np.diff(data, axis=0)), initial=0)
+    if not np.any(jumps > (np.fmax.reduce(data) - np.fmin.reduce(data)) / 3):  # saves the sorting
+        return data, None
+    from skprim.features._sensors import usual_range, without_wild
+
+    bridged, n_wild = without_wild(data, *usual_range(data))
+    return bridged, abs(bridged - data) > 0 if n_wild else None
 
 
 def numbered(n_channels: int) -> tuple[str, ...]:

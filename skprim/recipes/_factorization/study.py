@@ -43,7 +43,7 @@ class Study:
         data = [signal.data for signal in recordings.values()]
         usual = {frames.MEL: "none", frames.EMG: "peak", frames.SPIKES: "none"}
         if not (kind := kind or usual.get(features)):
-            kind = scaling.choose_scaling(data)
+            kind = scaling.choose_scaling([scaling.without_wild_values(x, "floor") for x in data])
             kind = "split" if counts and kind == "range" else kind
         data = [scaling.without_wild_values(x, kind) for x in data]
         rate = next(iter(recordings.values())).rate
