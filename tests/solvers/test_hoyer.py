@@ -10,7 +10,7 @@ from scipy.optimize import minimize
 from skprim import ConvolutiveNMFSC
 from skprim._kernels.hoyer.dense import project_sequences
 from skprim._kernels.hoyer.working_set import sweep
-from skprim._solvers import blocks
+from skprim._solvers import blocks, methods
 from skprim._solvers.convolution import Convolution
 from skprim._solvers.hoyer import HoyerFit, classes, dense, rules, working_set
 from skprim._solvers.problem import Objective, Problem
@@ -26,7 +26,9 @@ def small_pieces(monkeypatch):
 
 @pytest.fixture(params=["dense", "working set"])
 def coder(request, monkeypatch):
-    monkeypatch.setattr(working_set, "is_faster", lambda _: request.param != "dense")
+    if request.param == "working set":
+        monkeypatch.setattr(methods, "_HOYER_ATOMS", 0)
+        monkeypatch.setattr(methods, "_HOYER_SPARSENESS", 0)
 
 
 def make_data(seed, n_frames=60, shape=(4, 5, 6)):

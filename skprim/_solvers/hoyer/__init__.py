@@ -17,7 +17,7 @@ _MOST_STEPS = 24
 
 
 def _uses_working_set(problem: Problem, labels: LabelRows | None) -> bool:
-    return labels is None and working_set.is_faster(problem)
+    return labels is None and problem.method.activations == "hoyer working set"
 
 
 def _first_activations(problem: Problem, atoms: np.ndarray, labels: LabelRows | None) -> np.ndarray:

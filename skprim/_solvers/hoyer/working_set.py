@@ -25,11 +25,6 @@ _NEW_PER_KEPT = 1.5  # places that an atom is offered in a round, for each that 
 _CHUNK_VALUES = 2**19  # of the gradient, held at a time
 
 
-def is_faster(problem: Problem) -> bool:
-    """Whether this beats dense steps. The answer does not depend on the sequences."""
-    return problem.shape[0] >= 64 and (problem.objective.sparseness or 0) >= 0.85
-
-
 class Dictionary(Convolution):
     """Atoms, with what the sweeps of every sequence need to know about them."""
 
