@@ -17,11 +17,20 @@ from skprim._kernels.simd import broadcast, exceeds, lanes, load, maximum, splat
 
 @kernel
 def to_lanes(values: np.ndarray, stride: int, out: np.ndarray) -> None:
-    """``out[j, lane] = values[lane * stride + j]``, where there is such a value."""
+    """``out[j, lane] = values[lane * stride + j]``, or 0 past the end."""
     for j in range(len(out)):
         for lane in range(out.shape[1]):
-            if lane * stride + j < len(values):
-                out[j, lane] = values[np.uintp(lane * stride + j)]
+            at = lane * stride + j
+            out[j, lane] = values[np.uintp(at)] if at < len(values) else values.dtype.type(0)
+
+
+@kernel
+def from_lanes(values: np.ndarray, out: np.ndarray) -> None:
+    """Undo `to_lanes` for runs that do not overlap."""
+    for lane in range(values.shape[1]):
+        run = out[lane * len(values) : (lane + 1) * len(values)]
+        for j in range(len(run)):
+            run[j] = values[j, lane]
 
 
 @inlined

@@ -28,12 +28,12 @@ _INT = ir.IntType(32)
 _FAST = ("contract", "nsz")
 
 
-def aligned_zeros(n_rows: int, n_columns: int, dtype: Any) -> np.ndarray:
+def aligned_zeros(n_rows: int, n_columns: int, dtype: Any, make: Any = np.zeros) -> np.ndarray:
     """Return zeros whose rows start on vector boundaries and are padded to whole vectors."""
     itemsize = np.dtype(dtype).itemsize
     per_vector = VECTOR_BYTES // itemsize
     width = -(-n_columns // per_vector) * per_vector
-    flat = np.zeros(n_rows * width + per_vector, dtype)
+    flat = make(n_rows * width + per_vector, dtype)
     skip = -flat.ctypes.data % VECTOR_BYTES // itemsize
     return flat[skip : skip + n_rows * width].reshape(n_rows, width)
 

@@ -86,7 +86,7 @@ def descend(
 
 def _to_lanes(values: np.ndarray, run: int, n_rows: int, n_runs: int) -> np.ndarray:
     """Put `n_rows` rows from the start of each run in lanes, with zeros past the end."""
-    out = aligned_zeros(n_rows * values.shape[1], n_runs, values.dtype)
+    out = aligned_zeros(n_rows * values.shape[1], n_runs, values.dtype, np.empty)
     dense_sweeps.to_lanes(values.reshape(-1), run * values.shape[1], out)
     return out
 
@@ -117,7 +117,7 @@ def _sweep_all(
         dense_sweeps.sweep_frobenius(*shared, n_sweeps, 1, gains)
     else:  # rows do not interact, so the Gram matrix is all that further passes need
         dense_sweeps.sweep_frobenius(*shared, 1, 2 * n_sweeps, gains)
-    H[:] = rows.T.reshape(-1, H.shape[1])[: len(H)]
+    dense_sweeps.from_lanes(rows, H.reshape(-1))
     return np.add.reduceat(
         gains, (block.pieces[:, LOW] + block.pieces[:, SHIFT]) // run, dtype=float
     )
@@ -133,6 +133,7 @@ def _sweep_gram(
     shares: np.ndarray,
 ) -> np.ndarray:
     margin, squares = block.n_lags - 1, convolution.squared_norms
+    n_sweeps *= 1 if margin else 2  # with one lag they cost next to nothing
     padded = frame_buffer(len(H) + 2 * margin, H.shape[1], H.dtype)
     padded[margin : margin + len(H)] = descent
     gains, factors = np.empty(len(block.pieces)), problem.alpha_factors[block.sequences]

@@ -176,6 +176,7 @@ class Layout:
         self.pieces = np.stack(columns, axis=1).astype(np.int64)
         self._colour = index % 2
         self._is_cut = count > 1
+        self._made: dict[bytes, Block] = {}  # most blocks recur in every selection
 
     @cached_property
     def blocks(self) -> list[Block]:
@@ -203,9 +204,12 @@ class Layout:
         firsts = np.flatnonzero(opens)
         pieces[:, SHIFT] = slots - slots[firsts][np.cumsum(opens) - 1] - pieces[:, LOW]
         ends = [*firsts[1:], len(pieces)]
-        return [
-            Block(pieces[a:b], self.n_lags, self.lag) for a, b in zip(firsts, ends, strict=True)
-        ]
+        return [self._block(pieces[a:b]) for a, b in zip(firsts, ends, strict=True)]
+
+    def _block(self, pieces: np.ndarray) -> Block:
+        if (key := pieces.tobytes()) not in self._made:
+            self._made[key] = Block(pieces.copy(), self.n_lags, self.lag)
+        return self._made[key]
 
     def per_sequence(self, blocks: list[Block], values: list[np.ndarray]) -> np.ndarray:
         """Add up values given per piece of each block."""

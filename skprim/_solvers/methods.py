@@ -42,8 +42,9 @@ def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -
         objective.beta == 2 or n_lags * n_features <= min(_LANE_WINDOW, 64 * n_atoms)
     )
     fits_lanes &= objective.is_plain
-    # Against lanes the atoms must be few: the crossover was at 4 of 9 channels.
-    most = min(n_features / 3 + 1 if fits_lanes else n_features, _GRAM_ATOMS)
+    # Against lanes the atoms must be few: the crossover was at 4 of 9 channels, less with one lag.
+    few = n_features / (3 if n_lags > 1 else 10) + 1
+    most = min(few if fits_lanes else n_features, _GRAM_ATOMS)
     if objective.beta == 2 and not np.any(objective.smoothness) and n_atoms <= most:
         return Method("gram", atoms)
     if fits_lanes:

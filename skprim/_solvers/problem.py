@@ -150,7 +150,8 @@ class Problem:
         It lowers the error, the objective's root, by `tol` times the root of the variation.
         """
         variation = self.variations.sum() if sequences is None else self.variations[sequences]
-        exact = min(100 * tol, 0.1) ** 2 * variation  # below this, a fit is as good as exact
+        # Below this, a fit is as good as exact. Activations are looked at, so they go further.
+        exact = min(100 * tol, 0.1 if sequences is None else 0.003) ** 2 * variation
         least = np.maximum(objectives, exact)
         # A multiplicative iteration gains a tenth as much as one of coordinate descent.
         scale = 0.2 if self.objective.multiplicative else 2

@@ -100,10 +100,12 @@ class Search:
 
     def explore(self, problem: Problem, n_starts: int, prefers_events: bool) -> Stage:
         """Search as the module describes."""
-        n_atoms, n_lags, _ = problem.atom_shape
+        n_atoms, n_lags, n_features = problem.atom_shape
         size = max(_LEAST_FRAMES, _FRAMES_PER_VALUE * n_atoms * n_lags, _FRAMES_PER_LAG * n_lags)
         part = excerpt(problem, size)
         moves: list[Move] = [recentred] if prefers_events else [recentred, retimed]
+        if n_atoms >= max(n_features, _RACING_ATOMS):  # so many atoms fit wherever they lie
+            moves = []
         best = self.settle(self.race(part, n_starts), _ROUGH, moves)
         if prefers_events and self._can_go_on(best.fit):
             best = self.prefer_events(best)
@@ -169,5 +171,8 @@ class Search:
         if not judge.is_eventful(events.fit):
             return plain
         while self._can_go_on(events.fit) and (level := lower_alpha(events.fit, alpha)):
-            alpha, events = level, self.converge(penalised(events, level, events.fit.H), haste=1)
+            alpha, events = (
+                level,
+                self.converge(penalised(events, level, events.fit.H), haste=2 * _ROUGH),
+            )
         return events if events.fit.converged and judge.is_close(events.fit) else plain
