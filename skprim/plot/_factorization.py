@@ -200,7 +200,7 @@ class FactorizationDisplay(Display):
     def _make_axes(self, figure: Any, n_atoms: int, n_panels: int) -> None:
         if figure is None:
             figure = pyplot().figure(figsize=(11, 3.5 + 2 * n_panels), layout="constrained")
-        ratios = [1] * n_atoms + [14], [0.2 + 0.08 * n_atoms] + [1.2] * n_panels
+        ratios = [1] * n_atoms + [14], [0.35 + 0.06 * n_atoms] + [1.2] * n_panels
         grid = figure.add_gridspec(
             1 + n_panels, n_atoms + 1, width_ratios=ratios[0], height_ratios=ratios[1], wspace=0
         )
@@ -278,5 +278,6 @@ class FactorizationDisplay(Display):
                 tops = k + np.append(trace, 0)
                 ax.fill_between(times, k, tops, step="post", color=palette[k], linewidth=0.8)
             ax.set_yticks(range(len(palette)))
-        ax.set(ylabel="Activations", xlim=(0, len(H) * step))
+        ax.set_xlim(0, len(H) * step)
+        ax.set_ylabel("Activations", size=8)
         ax.tick_params(labelbottom=False)

@@ -51,7 +51,7 @@ class Recording:
         self.centred, self.means = self._centre(self.frames)
         self.variation, x, lags = _dot(self.centred, self.centred), self.centred, np.arange(n_lags)
         products = np.array([np.einsum("tc,tc->c", x[lag:], x[: len(x) - lag]) for lag in lags])
-        self._autocovariance = (products / self.counts)[abs(lags[:, None] - lags)]
+        self._autocovariance = np.where(lags, 2, 1)[:, None] * products / self.counts  # both signs
 
     def _centre(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `values` about their means, with 0 where the data are missing, and those means."""
@@ -63,7 +63,9 @@ class Recording:
 
     def chance_variance(self, atoms: np.ndarray) -> np.ndarray:
         """Return the variance that each atom's overlap would have if channels were independent."""
-        return np.einsum("klc,lmc,kmc->k", atoms, self._autocovariance, atoms).clip(0)
+        power = np.abs(np.fft.rfft(atoms, 2 * self.n_lags, axis=1)) ** 2
+        overlaps = np.fft.irfft(power, axis=1)[:, : self.n_lags]
+        return np.sum(overlaps * self._autocovariance, axis=(1, 2)).clip(0)
 
     def _activations(self, atoms: np.ndarray, baseline: np.ndarray) -> np.ndarray:
         # Adding the overlap with the baseline to the penalty is subtracting it from the data.
