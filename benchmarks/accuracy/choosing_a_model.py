@@ -34,7 +34,7 @@ def tally(counts):
 def count(args):
     """How often `count_patterns` is right. The seeds are not those that it was developed on."""
     print_header("Simulated data", *(f"{n} planted" for n in range(1, 6)), "Misses")
-    for name in ("planted", "planted_varied", "spikes"):
+    for name in ("planted", "planted_varied", "quiet_spikes", "spikes"):
         errors = [[n_found(name, n, seed) - n for seed in range(args.seeds)] for n in range(1, 6)]
         misses = tally(f"{error:+}" for row in errors for error in row if error)
         print_row(name, *(f"{row.count(0)} of {args.seeds}" for row in errors), misses)

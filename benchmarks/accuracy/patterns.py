@@ -30,11 +30,11 @@ def planted_varied(n_patterns, rng):
     return X, int(n_lags * rng.choice([1, 1.2, 1.5]))
 
 
-def spikes(n_patterns, rng):
+def spikes(n_patterns, rng, backgrounds=(0.005, 0.02, 0.04)):
     """Binned spikes: sequences of 6 to 15 neurons that jitter and drop out, over a background."""
     n_frames, length, size = rng.choice([3000, 6000]), rng.choice([10, 20]), rng.choice([6, 10, 15])
     n_neurons = max(30, n_patterns * size + rng.choice([0, 10]))
-    rates = rng.choice([0.005, 0.02, 0.04]) * rng.lognormal(0, rng.choice([0, 0.5]), n_neurons)
+    rates = rng.choice(backgrounds) * rng.lognormal(0, rng.choice([0, 0.5]), n_neurons)
     X = rng.poisson(rates, (n_frames, n_neurons)).astype(float)
     jitter, takes_part, shared = rng.choice([0, 0.5, 1]), rng.choice([0.7, 0.9]), rng.random() < 0.3
     for k in range(n_patterns):
@@ -44,6 +44,11 @@ def spikes(n_patterns, rng):
         times = (times + rng.normal(0, jitter, times.shape)).round().astype(int)
         np.add.at(X, (times, neurons), rng.random(times.shape) < takes_part)
     return _as_recorded(X, rng), int(length + rng.choice([2, 5, 10]))
+
+
+def quiet_spikes(n_patterns, rng):
+    """The same without the highest background, and from other draws."""
+    return spikes(n_patterns, rng.spawn(1)[0], backgrounds=(0.005, 0.02))
 
 
 def noise(_, rng):
