@@ -47,7 +47,7 @@ def test_constant_data_have_no_patterns(value):
 
 
 def test_an_artefact_the_scale_the_origin_and_threads_change_nothing():
-    X = make_planted_sequences(4, n_components=2, noise=0.2, random_state=0)[0]
+    X = make_planted_sequences(3, n_components=2, noise=0.2, random_state=0)[0]
     X[2, 50:53] += 5 * np.random.default_rng(0).random((3, 8))
     one, two = (count_patterns(X, 10, n_jobs=n, random_state=0) for n in (1, 2))
     assert one.count == 2

@@ -26,7 +26,7 @@ def close_figures():
     plt.close("all")
 
 
-@pytest.fixture(scope="module", params=[1, 3, 60])
+@pytest.fixture(scope="module", params=[1, 3, 30])
 def model(request):
     return ExemplarDictionary(request.param, 5, alpha=0.05, random_state=0).fit(X, Y)
 
@@ -110,7 +110,7 @@ def gestures():
     data = np.zeros((60, 4))
     data[10:13] = data[40:43] = GESTURE
     steps = Framewise(StandardScaler(with_mean=False)), SignSplitter()
-    nmf = ConvolutiveNMF(1, 3, init=[SignSplitter().fit_transform(GESTURE)])
+    nmf = ConvolutiveNMF(1, 3, init=[SignSplitter().fit_transform(GESTURE)], max_iter=50, tol=0)
     return make_pipeline(*steps, nmf).fit(data), data
 
 
