@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import warnings
+from collections.abc import Iterator, Mapping, MappingView
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -18,6 +19,8 @@ from skprim._core.sequences import FLOATS, column_names, stack_sequences, unmask
 from skprim._core.typing import Frames
 from skprim._utils.arrays import offsets_of
 from skprim._utils.limits import check_memory
+
+_NOT_LISTS = (Mapping, MappingView, Iterator)
 
 
 def is_one_sequence(X: Any) -> bool:
@@ -104,6 +107,11 @@ def check_batch(
     """
     if isinstance(X, Segments):
         frames, offsets, names = X.frames, X.offsets, X.channels
+    elif not sparse.issparse(X) and (isinstance(X, _NOT_LISTS) or hasattr(type(X), "ngroups")):
+        raise TypeError(
+            f"X is a {type(X).__name__}. Pass a list of sequences, such as list(trials.values()) "
+            "for a dict, or [trial for _, trial in groups] for a grouped data frame."
+        )
     elif is_one_sequence(X):
         frames, offsets, names = unmasked(X), None, column_names(X)
     else:
@@ -115,6 +123,8 @@ def check_batch(
         frames = sparse.csr_array(frames) if accept_sparse else dense(frames)
     if estimator is not None:
         _check_channels(estimator, frames.shape[1], names, reset)
+        if reset and names:  # a corpus names its channels unasked
+            estimator._names_optional = isinstance(X, Segments)
     owner = "this function" if estimator is None else type(estimator).__name__
     _check_values(
         frames.data if sparse.issparse(frames) else frames, owner, allow_nan, non_negative
@@ -150,7 +160,7 @@ def _check_channels(estimator: Any, count: int, names: tuple[str, ...] | None, r
             f"X has {count} features, but {owner} is expecting {estimator.n_features_in_} features "
             "as input. Pass the channels it was fitted on, with time first."
         )
-    if fitted and not names:
+    if fitted and not names and not getattr(estimator, "_names_optional", False):
         warnings.warn(
             f"X does not have valid feature names, but {owner} was fitted with feature names. "
             "Its columns are taken in the same order.",

@@ -14,9 +14,9 @@ from skprim._core.segments import Segments
 from skprim._utils.arrays import offsets_of
 from skprim.datasets._copies import apart_from, copies_note, find_originals, some_of
 from skprim.datasets._front_end import FrontEnd
-from skprim.features.audio import FRAME_RATE
+from skprim.features.audio import FRAME_RATE, MAX_FREQUENCY
 from skprim.io import Labels, Signal
-from skprim.io._signals.signal import Channels, channel_indices
+from skprim.io._signals.signal import Channels, channel_indices, numbered
 
 
 def fit_mfcc(mfcc: np.ndarray, n_frames: int, rate: float, start: float = 0.0) -> np.ndarray:
@@ -104,13 +104,20 @@ class Corpus:
         """Return the cepstra at 100 Hz, with one interval for each label in `y`."""
         if self.mfcc is None:
             raise ValueError(f"{self.source} has no audio. Add a sound file for each recording.")
-        return self._segments(self.mfcc, FrontEnd("cepstra"))
+        names = tuple(f"mfcc{i}" for i in range(self.mfcc[0].shape[1]))
+        cepstra = replace(self._reading, kind="cepstra", rate=float(FRAME_RATE), channels=names)
+        return self._segments(self.mfcc, cepstra)
 
     def _segments(self, sequences: list[np.ndarray], front_end: FrontEnd) -> Segments:
         rows = zip(sequences, self.labels, self.starts, strict=True)
         intervals = [front_end.to_frames(labels, Signal(x, None, (), at)) for x, labels, at in rows]
         X = Segments(sequences, intervals)
         X.sequence_ids = self._originals
+        if front_end.channels != numbered(len(front_end.channels)):
+            # By these a fitted step refuses another order, or the 13 cepstra of another band.
+            top = front_end.max_frequency if front_end.kind == "cepstra" else MAX_FREQUENCY
+            band = "" if top == MAX_FREQUENCY else f" up to {top:g} Hz"
+            X.channels = tuple(name + band for name in front_end.channels)
         return X
 
     def split(self, values: Sequence[Any] | np.ndarray) -> dict[str, list[Any]]:

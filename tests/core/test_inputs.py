@@ -39,13 +39,14 @@ def test_containers_give_the_same_frames(hold, trials):
 
 
 @pytest.mark.parametrize("hold", [list, Segments, lambda X: X[0]])
-def test_names_are_kept_and_checked(hold):
+def test_names_are_kept_and_checked(hold, recwarn):
     model = Framewise(MinMaxScaler()).fit(hold(TABLES))
     assert model.get_feature_names_out().tolist() == NAMES
     with pytest.raises(ValueError, match="in that order"):
         model.transform(hold([table[NAMES[::-1]] for table in TABLES]))
-    with pytest.warns(UserWarning, match="valid feature names"):
-        model.transform(hold(TRIALS))
+    model.transform(hold(TRIALS))
+    # A corpus names the channels of its Segments unasked, so plain arrays may follow them.
+    assert any("valid feature names" in str(x.message) for x in recwarn) == (hold is not Segments)
     assert not hasattr(model.fit(hold(TRIALS)), "feature_names_in_")
 
 
@@ -99,3 +100,10 @@ def test_fingerprints_follow_a_sequence_wherever_it_goes():
     assert X.fingerprints[0] != X.fingerprints[1]
     later = Framewise(MinMaxScaler()).fit_transform(X[[1]])
     assert_array_equal(later.fingerprints, Segments([TRIALS[1].copy()]).fingerprints)
+
+
+def test_other_collections_of_trials_are_told_to_become_lists():
+    named = dict(enumerate(TRIALS))
+    for X in (named, named.values(), iter(TRIALS), TABLES[0].groupby([0, 0, 0, 1, 1])):
+        with pytest.raises(TypeError, match="Pass a list of sequences"):
+            scaled(X)

@@ -9,6 +9,7 @@ import recordings as make
 import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skprim import SegmentPooler, Segments
 from skprim._utils.resampling import resample
 from skprim.datasets import FrontEnd, load_corpus, load_word_corpus
 from skprim.features.audio import mel_spectrogram, mfcc
@@ -50,6 +51,26 @@ def test_wider_audio_is_converted_and_narrower_refused(tmp_path):
     mixed = load_corpus(tmp_path)
     assert_array_equal(mixed.trajectories, [test.trajectories[0], train.trajectories[0]])
     assert "up to 4000 Hz only, the limit of: b" in mixed.report
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rates", [(8000, 16000), (16000, 8000)])
+@pytest.mark.parametrize("method", ["segments", "mfcc_segments"])
+def test_a_fitted_step_refuses_cepstra_of_another_band(tmp_path, rates, method):
+    corpora = [load_corpus(folder_of(tmp_path / str(x), a=(NOISE[:, 0], x))) for x in rates]
+    train, test = (getattr(corpus, method)() for corpus in corpora)
+    pooler = SegmentPooler().fit(train)
+    assert pooler.transform(Segments([mfcc(NOISE[:, 1], rates[0])])).shape[0] == 1
+    with pytest.raises(ValueError, match="up to 4000 Hz"):
+        pooler.transform(test)
+
+
+def test_a_fitted_step_refuses_channels_in_another_order(tmp_path):
+    (tmp_path / "a.csv").write_text(make.table_text(NOISE[:50], ["jaw", "lip", "tip"], rate=100))
+    (tmp_path / "a.lab").write_text("0.1 0.3 a\n")
+    pooler = SegmentPooler().fit(load_corpus(tmp_path).segments())
+    with pytest.raises(ValueError, match="Pass those, in that order"):
+        pooler.transform(load_corpus(tmp_path, channels=["tip", "jaw", "lip"]).segments())
 
 
 @pytest.mark.parametrize("load", [load_corpus, load_word_corpus])
