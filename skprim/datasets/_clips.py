@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import warnings
 from collections import defaultdict
@@ -13,7 +12,8 @@ from skprim._core.typing import PathLike
 from skprim.datasets._copies import some_of
 from skprim.datasets._folder import Files, folded
 from skprim.datasets._recording import Unlabelled
-from skprim.io._files import naming, parsing, read_lines
+from skprim.io._files import naming, read_lines
+from skprim.io._signals.tables.layout import split_lines
 
 _FIELD = "{label}"
 _SIGNALS = ("trajectory", "audio")
@@ -121,9 +121,7 @@ def _rows(table: Path, is_file: Callable[[str], bool]) -> list[tuple[int, str, s
     """Return each row's line, file and label."""
     lines = read_lines(table)
     delimiter = max(",;\t", key="".join(lines[:1]).count)
-    with parsing("a table"):
-        cells = [[cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter)]
-    rows = [(number, row) for number, row in enumerate(cells, 1) if any(row)]
+    rows = [row for row in split_lines([*enumerate(lines, 1)], delimiter) if any(row[1])]
     header = [cell.lower() for cell in rows[0][1]] if rows else []
     file, label = (
         next((header.index(name) for name in names if name in header), None)
@@ -137,5 +135,5 @@ def _rows(table: Path, is_file: Callable[[str], bool]) -> list[tuple[int, str, s
             "It needs two columns, a file and its label, or columns named 'file' and 'label'."
         )
     rows = rows if is_file(header[file]) else rows[1:]
-    padded = [(number, row + [""] * len(header)) for number, row in rows]
+    padded = [(number, row + ("",) * len(header)) for number, row in rows]
     return [(number, row[file], row[label]) for number, row in padded]

@@ -44,7 +44,7 @@ def parse_table(
     start = next((n for n, line in lines[:_SAMPLE] if line.lower().startswith("endheader")), 0)
     lines = [(n, line) for n, line in lines[start:] if not line.startswith("sep=")]
     mark = delimiter or _delimiter([line for _, line in lines if line.strip()])
-    rows = _split(lines, mark)
+    rows = split_lines(lines, mark)
     if header is None:
         rows = plain_rows(rows, section)
     width, first = _first_frame(rows)
@@ -56,8 +56,7 @@ def parse_table(
     # Empty rows above a title or a row of units are not missing frames.
     last = units[-1][0] if units else 0
     skipped = {n for n, x in notes if any(map(is_word, x)) or (n < last and not any(x))}
-    rows = [row for row in rows[start:] if row[0] not in skipped]
-    body, empty = _body(rows, width, keep_empty=header is not None)
+    body, empty = _body([x for x in rows[start:] if x[0] not in skipped], width, header is not None)
     if at is None and header is None:
         _check_first_frame(body, is_comma_guessed=mark == "," and delimiter is None)
     return Table(
@@ -78,7 +77,7 @@ def _delimiter(lines: list[str]) -> str:
     return " " if marks in ([], [","]) and 2 * len(spaced) > len(sample) else [*marks, "\t"][0]
 
 
-def _split(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
+def split_lines(lines: list[tuple[int, str]], delimiter: str) -> list[Row]:
     """Cells are tuples, which the garbage collector need not walk again and again."""
     if delimiter == " ":
         # numpy's "# a b" has two names, and "# 1 2" may be a frame with the label "#".
