@@ -1,18 +1,21 @@
 """What each step of the joint recipe adds: python -m benchmarks.accuracy.phones.joint
 
 Trains on the first 276 sentences of ARCTIC slt and scores the next 92, the split on which the
-recipe's settings were chosen. Each row makes one change to the recipe.
+recipe's settings were chosen. Each row makes one change to the recipe. Learning the atoms changes
+too little for that split to show, so it is measured in five folds of the whole corpus.
 """
 
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import numpy as np
+from sklearn.model_selection import cross_validate
 
 from benchmarks.harness import Setting
-from skprim import SegmentPooler
+from skprim import SegmentPooler, SequenceKFold
 from skprim.datasets import load_corpus
 from skprim.decomposition import ClusterDictionary
+from skprim.metrics import variance_explained
 from skprim.recipes.phones import joint_pipeline
 
 POOLER = SegmentPooler(3, context=(2, 4), normalize=True, sparse_output=True)
@@ -46,9 +49,30 @@ CHANGES = {
 }
 
 
-def main():
-    corpus = load_corpus(Setting().data / "arctic-slt")
-    X, y = corpus.segments(), corpus.y
+def held_out(pipeline, X, y):
+    channels, factoriser = pipeline[:4].transform(X), pipeline["convolutivenmfsc"]
+    activations = factoriser.transform(channels)
+    return {
+        "accuracy": pipeline[5:].score(activations, y),
+        "explained": variance_explained(channels, factoriser.inverse_transform(activations)),
+    }
+
+
+def learning(X, y):
+    def report(name):
+        folds = cross_validate(joint_pipeline(), X, y, cv=SequenceKFold(5), scoring=held_out)
+        accuracy, explained = folds["test_accuracy"], folds["test_explained"].mean()
+        print(
+            f"{name:20}{accuracy.mean():7.2%} {accuracy.round(4)}, variance explained {explained:.1%}",
+            flush=True,
+        )
+
+    report("learned atoms")
+    with patch("skprim._solvers.hoyer.classes._RATE", 0):
+        report("their start")
+
+
+def changes(X, y):
     train, test = X.groups < 276, (X.groups >= 276) & (X.groups < 368)
 
     def report(name, pipeline, y=y):
@@ -59,10 +83,10 @@ def main():
         for name, change in CHANGES.items():
             report(name, joint_pipeline(memory=memory).set_params(**change))
         report("ending in NMDLabelLearner", joint_pipeline(memory=memory)[:-3])
-    with patch("skprim._solvers.hoyer.classes._RATE", 0):
-        report("the starting atoms, not learned", joint_pipeline())
     report("shuffled labels", joint_pipeline(), np.random.default_rng(0).permutation(y))
 
 
 if __name__ == "__main__":
-    main()
+    corpus = load_corpus(Setting().data / "arctic-slt")
+    for experiment in (changes, learning):
+        experiment(corpus.segments(), corpus.y)
