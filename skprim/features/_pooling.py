@@ -143,9 +143,7 @@ class SegmentPooler(TransformerMixin, SplitWatcher):
         rows = np.repeat(np.arange(len(starts)), np.diff(means.indptr))
         counts = (stops - starts)[rows, means.indices // frames.shape[1]]
         if missing.any():  # the same entries are visited in the same order
-            counts = (
-                counts - sum_spans(with_values(frames, missing.astype(frames.dtype)), *spans).data
-            )
+            counts = counts - sum_spans(with_values(frames, 1.0 * missing), *spans).data
         means.data /= np.maximum(counts, 1)
         if self.normalize:
             root_rows(means.indptr, means.data)
