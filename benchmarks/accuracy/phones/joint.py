@@ -62,10 +62,7 @@ def learning(X, y):
     def report(name):
         folds = cross_validate(joint_pipeline(), X, y, cv=SequenceKFold(5), scoring=held_out)
         accuracy, explained = folds["test_accuracy"], folds["test_explained"].mean()
-        print(
-            f"{name:20}{accuracy.mean():7.2%} {accuracy.round(4)}, variance explained {explained:.1%}",
-            flush=True,
-        )
+        print(f"{name:20}{accuracy.mean():7.2%} {accuracy.round(4)}; {explained:.1%} of variance")
 
     report("learned atoms")
     with patch("skprim._solvers.hoyer.classes._RATE", 0):
