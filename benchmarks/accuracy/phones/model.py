@@ -56,7 +56,10 @@ def figures(model, root, truth):
     errors, right, offsets = 0, [], []
     for name, (times, phones) in truth.items():
         errors += _edit_distance(phones, [row[2] for row in heard[name]])
-        right += [row[2] == phone for row, phone in zip(named[name], phones, strict=True)]
+        at = {round(row[0], 5): row[2] for row in named[name]}  # one taken for a pause has no row
+        right += [
+            at.get(round(t, 5)) == p for t, p in zip(times[:, 0].tolist(), phones, strict=True)
+        ]
         if name in aligned:
             offsets.append(np.array([row[:2] for row in aligned[name]]) - times)
     close = np.mean(abs(np.concatenate(offsets)) <= TOLERANCE)
