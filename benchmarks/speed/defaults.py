@@ -86,7 +86,7 @@ OTHERS = [
     Shape("EMA in pieces", 4, 8, "Frobenius"),
     Shape("cepstra, 15 s", 6, 8, "Frobenius"),
     Shape("GRID mel", 20, 8, "KL"),
-    Shape("GRID mel", 12, 6, "Hoyer", "float64"),
+    Shape("EMA", 6, 12, "Hoyer", "float64"),
     Shape("drums", 6, 6, "Frobenius"),
 ]
 

@@ -16,7 +16,7 @@ import platform
 import sys
 import traceback
 import warnings
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from threadpoolctl import threadpool_limits
@@ -65,10 +65,8 @@ def write_section(title, text):
     """Replace one section of the tables, and keep the others."""
     parts = TABLES.read_text(encoding="utf-8").split("### ")[1:]
     sections = dict(part.strip().split("\n\n", 1) for part in parts) | {title: text}
-    versions = ", ".join(
-        f"{p} {version(p)}"
-        for p in ("numba", "numpy", "scikit-learn", "torch", "torchnmf", "alphacsc", "sporco")
-    )
+    packages = ("numba", "numpy", "scikit-learn", "torch", "torchnmf", "alphacsc", "sporco")
+    versions = ", ".join(f"{p} {d.version}" for p in packages for d in distributions(name=p))
     parts = [f"Measured on {os.cpu_count()} {platform.machine()} cores with {versions}."]
     parts += [
         f"### {name}\n\n{sections[name]}" for name, _ in SECTIONS.values() if name in sections

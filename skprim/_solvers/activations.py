@@ -69,13 +69,15 @@ def encode(
     H = initial_activations(problem, atoms) if H is None else H
     active, last_gains = problem.everything.copy(), np.full(len(problem.lengths), np.inf)
     is_rough = tol >= _ROUGH and not problem.objective.multiplicative
+    # Through the Gram matrix, rounds are cheap, and the activations at a sequence's ends lag.
+    stops_early = is_rough and problem.method.activations != "gram"
     for _ in range(max_iter):
         subset = None if active.all() else active
         objectives, gains = update_activations(problem, convolution, H, subset, is_rough=is_rough)
         if tol > 0:
             # Gains shrink geometrically, so their ratio tells how much is still to come.
             rates = np.clip(gains / np.maximum(last_gains, 1e-300), 0.5, 0.95)
-            to_come = gains if is_rough else gains / (1 - rates)
+            to_come = gains if stops_early else gains / (1 - rates)
             active &= to_come > problem.tolerance(tol, objectives - gains)
             last_gains = gains
             if not active.any():

@@ -54,7 +54,7 @@ class GramStep(Descent):
             return self._descend(problem, atoms, survey.first, table, survey.ridge, n_fixed)
         # Stretching is no convolution, so each lag of each atom counts as an atom of one lag.
         (n_atoms, n_lags, n_features), hessian = atoms.shape, problem.stretch.hessian(by_lag)
-        table = frame_buffer(*hessian.shape, atoms.dtype)
+        table = frame_buffer(len(hessian), len(hessian), atoms.dtype)
         table[:], flat = hessian, (n_atoms * n_lags, 1, n_features)
         return self._descend(
             problem, atoms.reshape(flat), survey.first.reshape(flat), table,

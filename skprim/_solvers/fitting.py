@@ -58,7 +58,7 @@ class Fit:
         self.survey = take_survey(
             self.problem, self.atoms, self.H, tally or self.method, self.norms
         )
-        self.assessment = tally and tally.result(self.atoms, self.survey)
+        self.assessment = tally.result(self.atoms, self.survey) if tally else None
         self.objective = self.survey.objective
         if self.problem.objective.orthogonality:
             self.norms = np.sqrt(self.survey.squares).astype(self.H.dtype)

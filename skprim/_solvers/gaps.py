@@ -99,8 +99,9 @@ def fill(X: np.ndarray, model: np.ndarray, offsets: np.ndarray, n_atoms: int) ->
         if (gaps := np.isnan(X[rows])).any():
             alone, missed = X[rows].astype(float), (X[rows] - model[rows]).astype(float)
             doubts = np.zeros((2, *gaps.shape))
-            spreads = [[_guess(alone, doubts[0], none)], [_guess(missed, doubts[1], none)]]
-            errors = (spreads * doubts[:, gaps] * [[1], [_optimism(n_atoms, X.shape[1])]]) ** 2
+            doubts[0] *= _guess(alone, doubts[0], none)
+            doubts[1] *= _guess(missed, doubts[1], none) * _optimism(n_atoms, X.shape[1])
+            errors = doubts[:, gaps] ** 2
             trust = np.divide(errors[1], errors.sum(axis=0), out=errors[1], where=errors[1] > 0)
             modelled = (model[rows] + missed)[gaps]
             result[rows][gaps] = np.maximum(modelled + trust * (alone[gaps] - modelled), 0)

@@ -43,7 +43,7 @@ def choose_method(objective: Objective, shape: tuple[int, ...], n_frames: int) -
     )
     fits_lanes &= objective.is_plain
     # Against lanes the atoms must be few: the crossover was at 4 of 9 channels, less with one lag.
-    few = n_features / (3 if n_lags > 1 else 10) + 1
+    few = n_features * (0.45 if n_lags > 1 else 0.125)
     most = min(few if fits_lanes else n_features, _GRAM_ATOMS)
     if objective.beta == 2 and not np.any(objective.smoothness) and n_atoms <= most:
         return Method("gram", atoms)

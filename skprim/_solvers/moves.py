@@ -47,7 +47,7 @@ def recentred(fit: Fit) -> Fit | None:
     sequence = np.repeat(np.arange(len(fit.problem.lengths)), fit.problem.lengths)
     for k in np.flatnonzero(shifts):
         atoms[k] = wide[k, margin + shifts[k] :][:n_lags] + _FLOOR / 10 * fit.atoms[k].mean()
-        for column, speed in enumerate(stretch.speeds, k * stretch.count):
+        for column, speed in enumerate(stretch.speeds, int(k) * stretch.count):
             shift = round(shifts[k] / speed)
             moved = np.roll(H[:, column], shift)
             H[:, column] = np.where(

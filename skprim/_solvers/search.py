@@ -25,6 +25,7 @@ _GROWTH = 3  # so all excerpts together cost 1.5 times the last
 _WORTH_GROWING = 5  # times tol, of the variation
 _OVERFIT = 5  # times the atoms' values per frame and channel: the most seen on recordings
 _TRULY_NEW = 1 / 6  # of a gain beyond that; the rest is fresh activations catching up
+_HOYER_CRAWL = 0.12  # of the variation; below it, fits under that constraint gain in small steps
 _LIFT = 0.05  # of the mean: multiplicative steps are slow to raise what an excerpt did not need
 
 _MOST_STARTS, _RACING_ATOMS, _RACING_VALUES = 4, 16, 2**14  # what all starts together may hold
@@ -118,7 +119,10 @@ class Search:
                 atoms = atoms + _LIFT * atoms.mean(axis=(0, 1))
             best = Stage("more frames", self.start(part, atoms), best)
             best.fit.catch_up(10 if part.objective.multiplicative else 2)
-            before, after = best.fit.objective, self.converge(best, haste=1).fit.objective
+            before, haste = best.fit.objective, 1.0
+            if part.objective.sparseness is not None:
+                haste = np.clip(before / part.variations.sum() / _HOYER_CRAWL, _FINE / 2, 1)
+            after = self.converge(best, haste=haste).fit.objective
             # What more data could gain: by this step's gain, or by how much so few frames overfit.
             overfit = _OVERFIT * after * n_atoms * n_lags / len(part.X)
             to_gain = min(before - after, after) / (_GROWTH - 1)  # by the usual 1 / n
