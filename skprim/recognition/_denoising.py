@@ -17,7 +17,8 @@ from skprim.recognition._listening import local_outputs
 from skprim.recognition._network.network import FrameNetwork
 from skprim.recognition._network.trainer import NetworkTrainer
 from skprim.recognition._noise import NoiseMixer, recolour
-from skprim.recognition._separator import SpeechAtoms, SpeechSeparator
+from skprim.recognition._separator import SpeechSeparator
+from skprim.recognition._speech_atoms import SpeechAtoms
 
 # Lengths are in frames of 30 ms. The settings were chosen on held-out GRID sentences and noise.
 _N_ATOMS, _N_LAGS = 800, 4

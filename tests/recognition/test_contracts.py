@@ -80,6 +80,13 @@ def test_results_survive_refitting_and_pickling(estimator, y):
     np.testing.assert_array_equal(outputs(pickle.loads(pickle.dumps(estimator)), X), expected)
 
 
+def test_threads_change_nothing(estimator, y):
+    expected = outputs(estimator.fit(X, y), X)
+    estimator.set_params(**{name: None for name in estimator.get_params() if "n_jobs" in name})
+    with joblib.parallel_config(n_jobs=2):
+        np.testing.assert_array_equal(outputs(estimator.fit(X, y), X), expected)
+
+
 def test_results_ignore_the_container_the_order_and_the_batch(estimator, y):
     expected = outputs(estimator.fit(X, y), X)
     for same in (list(X), Segments(X), [np.asfortranarray(x) for x in X]):

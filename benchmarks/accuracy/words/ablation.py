@@ -8,7 +8,7 @@ from skprim.recognition import SparseRecognizer
 
 # Which of the label, HMM and network scores each row keeps.
 STREAMS = {
-    "all three scores": (1, 1, 1),
+    "best": (1, 1, 1),
     "without the label scores": (0, 1, 1),
     "without the HMM": (1, 0, 1),
     "without the network": (1, 1, 0),
@@ -37,7 +37,7 @@ def main():
         others["best, without --noise"] = best_recognizer()
     for name, other in others.items():
         results.predictions[name] = predict(other, train, tests)
-    print(results.table(list(results.predictions), baseline="all three scores"))
+    print(results.table(list(results.predictions), baseline="best"))
 
 
 if __name__ == "__main__":

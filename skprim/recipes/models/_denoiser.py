@@ -120,5 +120,5 @@ def read_spectrogram(path: Path, front_end: FrontEnd, n_bands: int) -> np.ndarra
     sound = front_end.sound(path)
     with naming(path):
         if sound.rate < 2 * front_end.max_frequency:
-            front_end._bands(sound)  # refuses it
+            front_end._bands(sound)  # raises the front end's own error
         return _spectrogram(sound.blocks(), sound.rate, n_bands, front_end.max_frequency)

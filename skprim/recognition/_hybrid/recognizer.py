@@ -25,8 +25,9 @@ from skprim.recognition._labels.nmd import NMDLabelLearner
 from skprim.recognition._network.network import FrameNetwork
 from skprim.recognition._network.trainer import NetworkTrainer
 from skprim.recognition._recognizer import Recognizer, check_utterances, placed, speech_spans
-from skprim.recognition._separator import Factors, SpeechSeparator
+from skprim.recognition._separator import SpeechSeparator
 from skprim.recognition._sparse import align_states
+from skprim.recognition._speech_atoms import Factors
 
 _LAGS = range(-12, 13, 2)
 _SHARE = 0.25  # of a copy's frames that the network learns from; neighbours would add little
@@ -218,7 +219,7 @@ class HybridRecognizer(Recognizer):
 
         def score(frames: np.ndarray, covered: np.ndarray, start: int, stop: int) -> np.ndarray:
             if stop - start < len(frames):
-                return scorer.score_speech(frames, covered, start, stop)
+                return scorer.score_speech(frames, covered, start, stop, is_given=True)
             return np.vstack(list(scorer.score_recording(frames, self.grammar_)))
 
         return self._each(score, X)

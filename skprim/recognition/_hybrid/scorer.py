@@ -20,12 +20,16 @@ from skprim.recognition._hmm import Gaussians
 from skprim.recognition._listening import local_outputs
 from skprim.recognition._network.network import FrameNetwork
 from skprim.recognition._recognizer import PAUSE_STAY
-from skprim.recognition._separator import SpeechAtoms
 from skprim.recognition._sparse import log_shares
+from skprim.recognition._speech_atoms import SpeechAtoms
 
 # Chosen on held-out GRID sentences and noise, against missed and invented sentences alike.
-_SENTENCE_PENALTY, _PAUSE_PENALTY, _LOOP_PENALTY, _PAUSE_BONUS = 45.0, 20.0, 5.0, 1.5
+_ONSET_PENALTY = 45.0  # for speech that starts after a pause
+_CLEAR_PER_STATE = 3.0
+_ALIGNED_PAUSE_PENALTY, _LOOP_PENALTY = 20.0, 5.0
+_LENIENT, _STRICT = 0.3, 1.5  # what a frame of pause gains
 _POOR_LABEL, _POOR_DENSITY = 0.5, -8.0  # against an even share, and against the likeliest state
+_SHORT = 60  # frames; noise passes more easily for speech as short as this
 _LABEL_FLOOR = 1e-3
 _SURE_PAUSE = np.log(0.9)
 _SAME_SENTENCE = 50  # frames between words that are factorised together
@@ -35,9 +39,8 @@ _BLOCK = 1500  # the most frames scored at a time
 def penalties(grammar: Grammar) -> dict[str, Any]:
     """Return the options of `Grammar.decode` that suit a `HybridScorer`."""
     return {
-        "sentence_penalty": _SENTENCE_PENALTY,
-        # In a loop, any noise after a pause could pass for one more word.
-        "pause_penalty": _SENTENCE_PENALTY if grammar.repeat else _PAUSE_PENALTY,
+        "sentence_penalty": _ONSET_PENALTY,
+        "pause_penalty": _ONSET_PENALTY,
         "word_penalty": _LOOP_PENALTY if grammar.repeat else 0.0,
     }
 
@@ -83,69 +86,86 @@ class HybridScorer:
             np.array([0, stop - start]),
             self.label_matrices.shape[1] // 2,
         )
-        is_pause = long_runs(network[:, -1] + self.network.log_prior[-1] > _SURE_PAUSE)
+        is_pause = self._sure_pauses(network)
         features = cepstra(factors.mixture * factors.speech_mask(), inside=~is_pause)
         others = log_shares(likelihoods, _LABEL_FLOOR), self.gaussians.log_densities(features)
         return np.stack([*others, network[:, :-1]], dtype=np.float32), network
 
     def score_speech(
-        self, frames: np.ndarray, covered: np.ndarray, start: int, stop: int
+        self, frames: np.ndarray, covered: np.ndarray, start: int, stop: int, is_given: bool
     ) -> np.ndarray:
-        """Return the scores of part of a recording that holds speech."""
+        """Return the scores of speech whose place `is_given`, or was found by the network."""
         streams, scores = self.streams(frames, covered, start, stop)
         added = np.einsum("s,sij->ij", np.array(self.weights, np.float32), streams)
         # Only the network knows pauses, so the sum is shifted to agree with it on average.
         chances = softmax(streams[2] + self.network.log_prior[:-1], axis=1)
         scores[:, :-1] = added - np.sum(chances * (added - streams[2]), axis=1, keepdims=True)
-        # But speech that the atoms do not bear out is likely to be noise.
+        if is_given:  # so loud noise cannot pass for a pause
+            scores[~self._sure_pauses(scores), -1] = -np.inf
+            return self._for_search(scores, _STRICT)
+        # Speech that the atoms do not bear out is likely to be noise.
         poor = _POOR_LABEL - np.log(len(self.stay)), _POOR_DENSITY + streams[1].max(axis=1)
         labels, densities = np.sum(chances * streams[:2], axis=2)
         support = self.weights[0] * (labels - poor[0]) + self.weights[1] * (densities - poor[1])
-        scores[:, -1] -= np.minimum(support, 0)
-        return self._for_search(scores)
+        bonus = _STRICT if len(scores) < _SHORT else _LENIENT
+        return self._for_search(scores, bonus - min(support.mean(), 0))
 
     def score_recording(self, frames: np.ndarray, grammar: Grammar) -> Iterator[np.ndarray]:
         """Yield the scores of a whole recording in blocks.
 
-        The network alone first finds the sentences. They are then factorised, with noise atoms
-        from what lies between them.
+        The network alone first finds what may be sentences. Those are then factorised, with noise
+        atoms from what lies between them.
         """
         covered = np.zeros(len(frames), bool)
-        bounds = self._decode(self._blocks(frames, covered), grammar).bounds
+        bounds = self._decode(self._blocks(frames, covered, _LENIENT), grammar).bounds
         starts = np.append(bounds[1:, 0], np.inf)
         for (start, stop), following in zip(bounds, starts[: len(bounds)], strict=True):
             covered[start : int(following) if following - stop <= _SAME_SENTENCE else stop] = True
-        return self._blocks(frames, covered)
+        return self._blocks(frames, covered, _STRICT)
 
     def recognize(self, frames: np.ndarray, grammar: Grammar) -> Decoding:
         """Find any number of sentences in a recording."""
-        return self._decode(self.score_recording(frames, grammar), grammar)
+        # Each sentence must be clear. Failing that, a recording is likely to hold one all the same.
+        needed = [slot for i, slot in enumerate(grammar.slots) if i not in grammar.optional]
+        n_states = sum(min(len(grammar.word_states[word]) for word in slot) for slot in needed)
+        clear = _ONSET_PENALTY + _CLEAR_PER_STATE * n_states
+        path = self._decode(self.score_recording(frames, grammar), grammar, sentence_penalty=clear)
+        if path.words:
+            return path
+        return self._decode(self.score_recording(frames, grammar), grammar, many=False)
 
     def align(self, frames: np.ndarray, grammar: Grammar, words: list[str]) -> Decoding:
         """Time the known words of a recording."""
         grammar.check_transcript(words, len(frames))
         scores, stay = self.score_recording(frames, grammar), np.append(self.stay, PAUSE_STAY)
-        return grammar.align(scores, words, stay=stay, pauses=True, pause_penalty=_PAUSE_PENALTY)
+        return grammar.align(
+            scores, words, stay=stay, pauses=True, pause_penalty=_ALIGNED_PAUSE_PENALTY
+        )
 
-    def _decode(self, scores: Scores, grammar: Grammar) -> Decoding:
-        stay = np.append(self.stay, PAUSE_STAY)
-        return grammar.decode(scores, stay=stay, pauses=True, many=True, **penalties(grammar))
+    def _decode(self, scores: Scores, grammar: Grammar, **changes: Any) -> Decoding:
+        stay, options = np.append(self.stay, PAUSE_STAY), {"many": True, **penalties(grammar)}
+        return grammar.decode(scores, stay=stay, pauses=True, **options | changes)
 
-    def _blocks(self, frames: np.ndarray, covered: np.ndarray) -> Iterator[np.ndarray]:
+    def _blocks(
+        self, frames: np.ndarray, covered: np.ndarray, bonus: float
+    ) -> Iterator[np.ndarray]:
         for first, last in pairwise([0, *np.flatnonzero(np.diff(covered)) + 1, len(frames)]):
             edges = np.linspace(first, last, (last - first - 1) // _BLOCK + 2).astype(int)
             for start, stop in pairwise(edges.tolist()):
                 if covered[start]:
-                    yield self.score_speech(frames, covered, start, stop)
+                    yield self.score_speech(frames, covered, start, stop, is_given=False)
                 else:
-                    yield self._for_search(self._network_scores(frames, start, stop))
+                    yield self._for_search(self._network_scores(frames, start, stop), bonus)
 
     def _network_scores(self, frames: np.ndarray, start: int, stop: int) -> np.ndarray:
         """Return each state's log probability less its log prior."""
         outputs = local_outputs(self.network, frames, self.band_levels, start, stop)
         return log_softmax(outputs, axis=1) - self.network.log_prior
 
-    def _for_search(self, scores: np.ndarray) -> np.ndarray:
+    def _sure_pauses(self, scores: np.ndarray) -> np.ndarray:
+        return long_runs(scores[:, -1] + self.network.log_prior[-1] > _SURE_PAUSE)
+
+    def _for_search(self, scores: np.ndarray, bonus: float) -> np.ndarray:
         scores[:, np.flatnonzero(~self.is_trained)] = -np.inf
-        scores[:, -1] += _PAUSE_BONUS
+        scores[:, -1] += bonus
         return scores
