@@ -25,7 +25,10 @@ N_NOISES, NOISE_SECONDS, LONG_SECONDS = 200, 13, 3600
 
 
 def run(*arguments):
-    """Run a command on one thread, and return its output, its CPU seconds and its peak in MB."""
+    """Run a command on one thread, and return its output, its CPU seconds and its peak in MB.
+
+    The peak is an upper bound: Linux counts this process's size at the start too.
+    """
     threads = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
     command = [sys.executable, "-m", "skprim", *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | threads)

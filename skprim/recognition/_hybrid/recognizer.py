@@ -219,7 +219,7 @@ class HybridRecognizer(Recognizer):
 
         def score(frames: np.ndarray, covered: np.ndarray, start: int, stop: int) -> np.ndarray:
             if stop - start < len(frames):
-                return scorer.score_speech(frames, covered, start, stop, is_given=True)
+                return scorer.score_speech(frames, covered, start, stop, bonus=None)
             return np.vstack(list(scorer.score_recording(frames, self.grammar_)))
 
         return self._each(score, X)

@@ -29,11 +29,16 @@ _CLEAR_PER_STATE = 3.0
 _ALIGNED_PAUSE_PENALTY, _LOOP_PENALTY = 20.0, 5.0
 _LENIENT, _STRICT = 0.3, 1.5  # what a frame of pause gains
 _POOR_LABEL, _POOR_DENSITY = 0.5, -8.0  # against an even share, and against the likeliest state
-_SHORT = 60  # frames; noise passes more easily for speech as short as this
+_SHORT, _FEW = 60, 20  # frames and states; noise passes more easily for such a sentence
 _LABEL_FLOOR = 1e-3
 _SURE_PAUSE = np.log(0.9)
 _SAME_SENTENCE = 50  # frames between words that are factorised together
 _BLOCK = 1500  # the most frames scored at a time
+
+
+def _fewest_states(grammar: Grammar) -> int:
+    needed = [slot for i, slot in enumerate(grammar.slots) if i not in grammar.optional]
+    return sum(min(len(grammar.word_states[word]) for word in slot) for slot in needed)
 
 
 def penalties(grammar: Grammar) -> dict[str, Any]:
@@ -92,22 +97,22 @@ class HybridScorer:
         return np.stack([*others, network[:, :-1]], dtype=np.float32), network
 
     def score_speech(
-        self, frames: np.ndarray, covered: np.ndarray, start: int, stop: int, is_given: bool
+        self, frames: np.ndarray, covered: np.ndarray, start: int, stop: int, bonus: float | None
     ) -> np.ndarray:
-        """Return the scores of speech whose place `is_given`, or was found by the network."""
+        """Return the scores of speech. A pause gains `bonus`; None means given endpoints."""
         streams, scores = self.streams(frames, covered, start, stop)
         added = np.einsum("s,sij->ij", np.array(self.weights, np.float32), streams)
         # Only the network knows pauses, so the sum is shifted to agree with it on average.
         chances = softmax(streams[2] + self.network.log_prior[:-1], axis=1)
         scores[:, :-1] = added - np.sum(chances * (added - streams[2]), axis=1, keepdims=True)
-        if is_given:  # so loud noise cannot pass for a pause
+        if bonus is None:  # so loud noise cannot pass for a pause
             scores[~self._sure_pauses(scores), -1] = -np.inf
             return self._for_search(scores, _STRICT)
         # Speech that the atoms do not bear out is likely to be noise.
         poor = _POOR_LABEL - np.log(len(self.stay)), _POOR_DENSITY + streams[1].max(axis=1)
         labels, densities = np.sum(chances * streams[:2], axis=2)
         support = self.weights[0] * (labels - poor[0]) + self.weights[1] * (densities - poor[1])
-        bonus = _STRICT if len(scores) < _SHORT else _LENIENT
+        bonus = _STRICT if len(scores) < _SHORT else bonus
         return self._for_search(scores, bonus - min(support.mean(), 0))
 
     def score_recording(self, frames: np.ndarray, grammar: Grammar) -> Iterator[np.ndarray]:
@@ -117,18 +122,17 @@ class HybridScorer:
         atoms from what lies between them.
         """
         covered = np.zeros(len(frames), bool)
-        bounds = self._decode(self._blocks(frames, covered, _LENIENT), grammar).bounds
+        bonus = _STRICT if _fewest_states(grammar) < _FEW else _LENIENT
+        bounds = self._decode(self._blocks(frames, covered, bonus, bonus), grammar).bounds
         starts = np.append(bounds[1:, 0], np.inf)
         for (start, stop), following in zip(bounds, starts[: len(bounds)], strict=True):
             covered[start : int(following) if following - stop <= _SAME_SENTENCE else stop] = True
-        return self._blocks(frames, covered, _STRICT)
+        return self._blocks(frames, covered, bonus, _STRICT)
 
     def recognize(self, frames: np.ndarray, grammar: Grammar) -> Decoding:
         """Find any number of sentences in a recording."""
         # Each sentence must be clear. Failing that, a recording is likely to hold one all the same.
-        needed = [slot for i, slot in enumerate(grammar.slots) if i not in grammar.optional]
-        n_states = sum(min(len(grammar.word_states[word]) for word in slot) for slot in needed)
-        clear = _ONSET_PENALTY + _CLEAR_PER_STATE * n_states
+        clear = _ONSET_PENALTY + _CLEAR_PER_STATE * _fewest_states(grammar)
         path = self._decode(self.score_recording(frames, grammar), grammar, sentence_penalty=clear)
         if path.words:
             return path
@@ -147,15 +151,15 @@ class HybridScorer:
         return grammar.decode(scores, stay=stay, pauses=True, **options | changes)
 
     def _blocks(
-        self, frames: np.ndarray, covered: np.ndarray, bonus: float
+        self, frames: np.ndarray, covered: np.ndarray, bonus: float, elsewhere: float
     ) -> Iterator[np.ndarray]:
         for first, last in pairwise([0, *np.flatnonzero(np.diff(covered)) + 1, len(frames)]):
             edges = np.linspace(first, last, (last - first - 1) // _BLOCK + 2).astype(int)
             for start, stop in pairwise(edges.tolist()):
                 if covered[start]:
-                    yield self.score_speech(frames, covered, start, stop, is_given=False)
+                    yield self.score_speech(frames, covered, start, stop, bonus)
                 else:
-                    yield self._for_search(self._network_scores(frames, start, stop), bonus)
+                    yield self._for_search(self._network_scores(frames, start, stop), elsewhere)
 
     def _network_scores(self, frames: np.ndarray, start: int, stop: int) -> np.ndarray:
         """Return each state's log probability less its log prior."""

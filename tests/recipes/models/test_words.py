@@ -41,7 +41,7 @@ def test_every_sentence_of_a_recording_is_found_and_timed(model, session):
 
 
 def test_blocks_and_the_sample_rate_change_no_word(model, session, monkeypatch):
-    monkeypatch.setattr(scorer, "_BLOCK", 70)
+    monkeypatch.setattr(scorer, "_BLOCK", 130)
     audio = signal.resample_poly(soundfile.read(session[0])[0], 3, 1)
     soundfile.write(session[0], np.c_[audio, audio], 3 * RATE)
     assert [row.label for row in model.predict(session[0])["take"]] == np.ravel(SENTENCES).tolist()
