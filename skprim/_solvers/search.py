@@ -17,6 +17,7 @@ from skprim._solvers.excerpts import excerpt
 from skprim._solvers.fitting import Fit
 from skprim._solvers.moves import gathered, recentred, regathered, retimed
 from skprim._solvers.problem import Problem
+from skprim._solvers.starts import starts_broad
 
 _LEAST_FRAMES = 2048  # on fewer, an iteration costs little less
 _FRAMES_PER_VALUE = 4  # for each value that the atoms have in a channel; fewer would be memorised
@@ -29,6 +30,7 @@ _HOYER_CRAWL = 0.12  # of the variation; below it, fits under that constraint ga
 _LIFT = 0.05  # of the mean: multiplicative steps are slow to raise what an excerpt did not need
 
 _MOST_STARTS, _RACING_ATOMS, _RACING_VALUES = 4, 16, 2**14  # what all starts together may hold
+_FEW_SOURCES = 4  # with so few broad atoms, one start in four splits a sound and merges two others
 _HEAT = 3  # iterations, after which the worse half of the starts is dropped
 _TRIAL = 4  # iterations in which a move must pay
 _ROUGH, _FINE = 2, 0.5  # times tol: for a fit that will go on, and for one whose details matter
@@ -38,7 +40,9 @@ Move = Callable[[Fit], Fit | None]
 
 def auto_starts(problem: Problem) -> int:
     """Few atoms fall into poor minima most easily, and are cheap to try again if they are small."""
-    _, n_lags, n_features = problem.atom_shape
+    n_atoms, n_lags, n_features = problem.atom_shape
+    if starts_broad(problem) and 1 < n_atoms <= _FEW_SOURCES:
+        return _MOST_STARTS
     affordable = min(_RACING_ATOMS, _RACING_VALUES // (n_lags * n_features)) // problem.shape[0]
     return int(np.clip(affordable, 1, _MOST_STARTS))
 

@@ -33,6 +33,11 @@ def atoms_at(problem: Problem, rows: np.ndarray) -> np.ndarray:
     return unit_atoms(found + 0.01 * found.mean() + 1e-6, problem.X.dtype)
 
 
+def starts_broad(problem: Problem) -> bool:
+    """Losses with beta below 2 punish any value left uncovered, so few atoms must start broad."""
+    return problem.objective.beta < 2 and 2 * problem.atom_shape[0] <= problem.shape[2]
+
+
 def sample_atoms(problem: Problem, rng: np.random.Generator, contrast: float = 2) -> np.ndarray:
     """Choose windows that are strong and unlike each other, in the manner of k-means++.
 

@@ -15,7 +15,7 @@ from skprim._solvers.assessment import assess
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.search import Search, auto_starts
-from skprim._solvers.starts import sample_atoms
+from skprim._solvers.starts import sample_atoms, starts_broad
 from skprim._solvers.stream import absorb
 from skprim._utils.checks import FLAG, NONE, SEED, Rule, Rules, count, one_of
 from skprim._utils.seeds import generator
@@ -163,7 +163,7 @@ class Learner(_CodesOnce, Factorizer):
             atoms = given if isinstance(number, int) else number
             if is_free and isinstance(number, int) and number:
                 # Later starts take turns: windows as they are, for sparse data, and sharpened.
-                atoms = sample_atoms(problem, rng, 2 - number % 2)
+                atoms = sample_atoms(problem, rng, 0.5 if starts_broad(problem) else 2 - number % 2)
             fit = self._start(problem, atoms, rng, extra)
             if is_warm:
                 fit.catch_up()

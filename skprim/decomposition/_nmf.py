@@ -16,7 +16,7 @@ from skprim._solvers.excerpts import rehearsal
 from skprim._solvers.fitting import Fit
 from skprim._solvers.problem import Objective, Problem
 from skprim._solvers.speeds import stretch
-from skprim._solvers.starts import atom_norms, sample_atoms, unit_atoms
+from skprim._solvers.starts import atom_norms, sample_atoms, starts_broad, unit_atoms
 from skprim._utils.checks import FLAG, NONE, Rules, list_of, real
 from skprim.decomposition._base import check_atoms
 from skprim.decomposition._learner import Learner
@@ -271,11 +271,11 @@ class ConvolutiveNMF(Learner):
         fixed, dtype = self._fixed_atoms(), problem.X.dtype
         excerpt = rehearsal(problem) if atoms is None and self.tol == 0 else None
         if atoms is None:
-            # These losses punish any value left uncovered, so few atoms must start broad.
-            is_broad = problem.objective.beta < 2 and 2 * problem.atom_shape[0] <= problem.shape[2]
             # The flatter, the better the minimum, but the slower the first iterations.
             broad = 0.05 if self.tol > 0 else 0.5
-            atoms = sample_atoms(problem, rng, broad if is_broad else 8 if excerpt else 2)
+            atoms = sample_atoms(
+                problem, rng, broad if starts_broad(problem) else 8 if excerpt else 2
+            )
         start = np.array(atoms, float)
         start[: len(fixed)] = fixed
         if excerpt:
