@@ -44,7 +44,8 @@ def _check_bounds(intervals: ArrayLike, index: int, n_frames: int) -> np.ndarray
 def _fingerprint(sequence: Any) -> int:
     sample = sequence[:: sequence.shape[0] // 4096 + 1]  # a long memory map is not read whole
     values = sample.toarray() if issparse(sample) else sample
-    return int.from_bytes(hashlib.blake2b(values.tobytes(), digest_size=8).digest())
+    # Seven bytes fit a signed integer; numpy 2.0's `isin` overflows on larger ones.
+    return int.from_bytes(hashlib.blake2b(values.tobytes(), digest_size=7).digest())
 
 
 class Segments:
@@ -64,7 +65,7 @@ class Segments:
     frames : ndarray or CSR array of shape (total_frames, n_features)
         All sequences, end to end.
     channels : tuple of str, or None
-        The columns' names, if the sequences were data frames.
+        The columns' names, if the sequences were data frames or came from a corpus.
     offsets : ndarray of shape (n_sequences + 1,)
         Sequence ``i`` is ``frames[offsets[i]:offsets[i + 1]]``.
     sequence_ids : ndarray of shape (n_sequences,)
@@ -106,7 +107,7 @@ class Segments:
             )
         bounds = [_check_bounds(given, i, lengths[i]) for i, given in enumerate(per_sequence)]
         self.sequence_ids = np.arange(len(lengths))
-        self.fingerprints = np.array([_fingerprint(x) for x in self.sequences], np.uint64)
+        self.fingerprints = np.array([_fingerprint(x) for x in self.sequences], np.int64)
         self.sequence_index = np.repeat(self.sequence_ids, [len(each) for each in bounds])
         self.bounds = np.concatenate(bounds)
         self.covered = self.frame_intervals() >= 0

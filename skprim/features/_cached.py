@@ -51,7 +51,7 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
 
     _rules: ClassVar[Rules] = {"transformer": ESTIMATOR}  # scikit-learn checks `memory`
 
-    def __init__(self, transformer: Any, memory: Targets | None = None) -> None:
+    def __init__(self, transformer: Any, memory: Any = None) -> None:
         self.transformer = transformer
         self.memory = memory
 
@@ -78,6 +78,7 @@ class CachedTransform(MetaEstimatorMixin, SplitWatcher, FrameTransformer):
     def get_metadata_routing(self) -> MetadataRouter:
         """Pass on to the transformer's `fit` whatever it asks for."""
         mapping = MethodMapping().add(caller="fit", callee="fit")
+        mapping.add(caller="fit_transform", callee="fit")
         return MetadataRouter(owner=self).add(transformer=self.transformer, method_mapping=mapping)
 
     @property

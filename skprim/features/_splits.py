@@ -22,8 +22,8 @@ class _Once:
 
 
 def _interval_keys(X: Segments) -> np.ndarray:
-    start, stop = X.bounds.astype(np.uint64).T
-    return X.fingerprints[X.sequence_index] ^ (start << np.uint64(32)) ^ stop
+    start, stop = X.bounds.T
+    return X.fingerprints[X.sequence_index] ^ (start << 32) ^ stop
 
 
 class SplitWatcher(Estimator):
