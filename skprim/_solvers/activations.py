@@ -68,7 +68,10 @@ def encode(
     convolution = problem.convolution(atoms)
     H = initial_activations(problem, atoms) if H is None else H
     active, last_gains = problem.everything.copy(), np.full(len(problem.lengths), np.inf)
-    is_rough = tol >= _ROUGH and not problem.objective.multiplicative
+    objective = problem.objective
+    # Sparse KL codes are classified, and rough ones cost a recogniser two points in noise.
+    is_sparse_kl = objective.beta == 1 and not objective.is_plain
+    is_rough = tol >= _ROUGH and not (objective.multiplicative or is_sparse_kl)
     # Through the Gram matrix, rounds are cheap, and the activations at a sequence's ends lag.
     stops_early = is_rough and problem.method.activations != "gram"
     for _ in range(max_iter):
