@@ -86,7 +86,6 @@ def test_faulty_recordings_are_named(run, test):
 
 
 def test_a_textgrid_gives_its_words_and_not_its_phones(test):
-    pytest.importorskip("praatio")
     expected = load_word_corpus(test)
     for path in list(test.glob("*.align")):
         words = read_labels(path)

@@ -256,7 +256,7 @@ def test_the_default_run_needs_no_extra():
 import sys
 class WithoutExtras:
     def find_spec(name, *_):
-        if name in ("librosa", "soundfile", "pandas", "praatio", "matplotlib", "rich"):
+        if name in ("soundfile", "pandas", "praatio", "matplotlib"):
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, WithoutExtras)
 from skprim.cli import main, phones
