@@ -104,8 +104,8 @@ def test_without_test_folders_a_fifth_is_held_out(run):
 def test_the_simulated_table_says_so_and_has_every_row(capsys, monkeypatch):
     for name, value in {
         "_task._N_TRAIN": 40,
-        "_task._N_TEST": 8,
-        "_run._SIMULATED_COPIES": 8,
+        "_task._N_TEST": 20,
+        "_run._SIMULATED_COPIES": 20,
     }.items():
         monkeypatch.setattr(f"skprim.cli.words.{name}", value)
     assert main(["words"]) == 0
