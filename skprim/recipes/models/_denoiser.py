@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from skprim._core.typing import PathLike, Seed
 from skprim._utils.optional import require
+from skprim._utils.seeds import generator
 from skprim._utils.threads import Threads
 from skprim.datasets import FrontEnd
 from skprim.datasets._folder import audio_files, group_files
@@ -80,7 +80,7 @@ class Denoiser(Model):
             clips = threads.map(read_clip, audio_files(noise)) if noise else []
         report(f"{len(speech)} recordings of speech, and {len(clips)} of noise")
         edges = band_edges(n_bands, _STRETCH * top).astype(np.float32)
-        rng = np.random.default_rng(check_random_state(random_state).randint(2**31))
+        rng = generator(random_state)
         return cls(front_end, fit_masker(speech, clips, edges, rng, report))
 
     def _denoise(self, source: Path, target: Path) -> None:

@@ -9,11 +9,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.utils import check_random_state
 
 from skprim._core.segments import Segments
 from skprim._core.typing import Frames, Seed
 from skprim._utils.checks import NONE, SEED, Rule, Rules, count, instance_of, list_of, real
+from skprim._utils.seeds import generator
 from skprim._utils.threads import Threads
 from skprim.decomposition import ClassDictionary
 from skprim.features._cepstra import cepstra, local_log_spectra
@@ -151,7 +151,7 @@ class HybridRecognizer(Recognizer):
         self.stay_ = self.aligner_.stay_
         self.separator_ = quick_separator() if self.separator is None else clone(self.separator)
         self.separator_.fit(X, states)
-        rng = np.random.default_rng(check_random_state(self.random_state).randint(2**31))
+        rng = generator(self.random_state)
         copies = NoisyCopies(X, states, self.grammar_, clips, self.n_copies, rng)
         report("Factorising noisy copies")
         self._fit_on_factors(copies)
